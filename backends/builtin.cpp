@@ -1,0 +1,25 @@
+// Registers what every program gets, in order, when the library is loaded.
+#include <shunt/backends/cpu/target.h>
+#include <shunt/ops/autograd/derivative.h>
+#include <shunt/ops/functionalize/layer.h>
+#include <shunt/ops/operators_composites.h>
+#include <shunt/ops/views/inplace_or_view.h>
+
+#include "operators_cpu.h"
+
+namespace shunt {
+namespace {
+
+[[gnu::constructor(200)]] void register_builtins() {
+  cpu::choose_target();
+  // Fallbacks come first, while there are no tables to rebuild for them.
+  Registration all = autograd::register_autograd();
+  all += register_inplace_or_view();
+  all += functionalization::register_functionalize();
+  all += register_operators();
+  all += cpu::register_operators();
+  all.keep();
+}
+
+}  // namespace
+}  // namespace shunt

@@ -1,0 +1,117 @@
+// Makes kernels of the `element:` arithmetic in operator records. The generated source that includes this has
+// defined SHUNT_ELEMENTS as the file with that arithmetic. It is compiled once for each target.
+#include <array>
+#include <type_traits>
+#include <utility>
+
+#include <shunt/backends/cpu/elementwise.h>
+#include <shunt/backends/cpu/loop_nest.h>
+#include <shunt/backends/cpu/target.h>
+#include <shunt/ops/records/fill.h>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE <shunt/backends/cpu/element_kernels.h>
+#include <hwy/foreach_target.h>
+// Once for each target from here on.
+#include <shunt/backends/cpu/math-inl.h>
+
+#undef SHUNT_ELEMENT
+#define SHUNT_ELEMENT HWY_INLINE
+
+HWY_BEFORE_NAMESPACE();
+namespace shunt::cpu::HWY_NAMESPACE {
+namespace {
+
+#include SHUNT_ELEMENTS
+
+template <class T, class Step>
+HWY_INLINE void store_result(Pack<T> value, void* result, int64_t index, Step step) {
+  step.store(value, static_cast<T*>(result) + index);
+}
+
+template <class T, class Step>
+HWY_INLINE void store_result(Mask<T> mask, void* result, int64_t index, Step step) {
+  const hn::RebindToUnsigned<Tag<T>> wide;
+  const hn::Rebind<std::uint8_t, Tag<T>> narrow;
+  const auto ones = hn::IfThenElseZero(hn::RebindMask(wide, mask.raw), hn::Set(wide, 1));
+  std::array<std::uint8_t, Pack<T>::kLanes> bytes;
+  hn::StoreU(hn::TruncateTo(narrow, ones), narrow, bytes.data());
+  std::memcpy(static_cast<std::uint8_t*>(result) + index, bytes.data(), step.count);
+}
+
+// A repeated input is read from one pack again and again, so one loop serves every mix of tensors and numbers.
+template <class Element, class T, std::size_t... kInput>
+void element_loop(void* result, const Stream* inputs, int64_t count) {
+  std::array<std::array<T, Pack<T>::kLanes>, sizeof...(kInput)> repeated;
+  (Pack<T>(*static_cast<const T*>(inputs[kInput].data)).store(repeated[kInput].data()), ...);
+  const std::array from{
+      (inputs[kInput].repeats ? repeated[kInput].data() : static_cast<const T*>(inputs[kInput].data))...};
+  const std::array moves{(inputs[kInput].repeats ? int64_t{0} : ~int64_t{0})...};
+  for_each_pack<T>(count, [&](int64_t i, auto step) SHUNT_VECTOR {
+    store_result(Element()(step.load(from[kInput] + (i & moves[kInput]))...), result, i, step);
+  });
+}
+
+template <class Element, class T, std::size_t... kInput>
+constexpr ElementLoop loop_for() {
+  if constexpr (requires(Pack<T> x) { Element()((static_cast<void>(kInput), x)...); }) {
+    return element_loop<Element, T, kInput...>;
+  } else {
+    return nullptr;
+  }
+}
+
+template <class Element, std::size_t... kInput>
+constexpr ElementLoops loops_for(std::index_sequence<kInput...> /*inputs*/) {
+  static_assert(sizeof...(kInput) < kMaxOperands, "too many operands for `element`");
+  constexpr bool kGivesBool = requires(Pack<float> x) {
+    { Element()((static_cast<void>(kInput), x)...) } -> std::same_as<Mask<float>>;
+  };
+  constexpr ElementLoops kLoops{{loop_for<Element, std::int32_t, kInput...>(), loop_for<Element, int64_t, kInput...>(),
+                                 loop_for<Element, float, kInput...>(), loop_for<Element, double, kInput...>()},
+                                kGivesBool};
+  static_assert(kLoops.by_type[1] != nullptr || kLoops.by_type[2] != nullptr,
+                "this `element` compiles for no type; see pack-inl.h and math-inl.h");
+  return kLoops;
+}
+
+template <class Element, class... Parameters>
+void fill_by_element(Parameters... operands, const Tensor& result) {
+  static constexpr ElementLoops kLoops = loops_for<Element>(std::index_sequence_for<Parameters...>());
+  run_elementwise(kLoops, {operands...}, result);
+}
+
+struct ElementRegistrar {
+  template <class Element, class... Parameters>
+  void operator()(const char* name, Location where) {
+    all += register_fill(name, Backend::CPU, fill_by_element<Element, Parameters...>, where);
+  }
+
+  Registration& all;
+};
+
+void register_elements_into(Registration& all) {
+  ElementRegistrar registrar{all};
+  for_each_element(registrar);
+}
+
+}  // namespace
+}  // namespace shunt::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace shunt::cpu {
+namespace {
+
+HWY_EXPORT(register_elements_into);
+
+// The target is chosen here, once, and not in each call.
+Registration register_elements() {
+  Registration all;
+  HWY_DYNAMIC_DISPATCH(register_elements_into)(all);
+  return all;
+}
+
+}  // namespace
+}  // namespace shunt::cpu
+#endif

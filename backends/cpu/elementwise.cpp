@@ -1,0 +1,132 @@
+#include <shunt/backends/cpu/convert.h>
+#include <shunt/backends/cpu/copies.h>
+#include <shunt/backends/cpu/elementwise.h>
+#include <shunt/backends/cpu/lane_types.h>
+
+namespace shunt::cpu {
+namespace {
+
+constexpr int64_t kTile = 2048;
+// Rows shorter than this are gathered into one run, since a call for each would cost more than the copy.
+constexpr int64_t kShortRow = 24;
+constexpr int64_t kFewRows = 8;
+
+using Number = std::array<std::byte, sizeof(double)>;
+
+// One call's loop and types.
+struct Plan {
+  Plan(const ElementLoops& loops, Operands operands, const Tensor& result)
+      : common(loops.gives_bool ? result_type(operands) : result.dtype()),
+        lanes(lane_type(common)),
+        produced(loops.gives_bool ? kBool : lanes),
+        // A comparison sees its operands as the common dtype holds them; arithmetic on halves keeps a number's digits.
+        narrows(common != lanes && (loops.gives_bool || !is_floating(common))),
+        loop(loops.by_type[(is_floating(lanes) ? 2 : 0) + (element_size(lanes) / 8)]) {
+    if (loop == nullptr) unsupported("the CPU has no loop for {}", common);
+  }
+
+  // A number, or a tensor of one element, as one element of the loop's type.
+  Stream repeated(const Operand& operand, Number& place) const {
+    if (operand.tensor() != nullptr && operand.dtype() == lanes && !narrows)
+      return {first_byte(*operand.tensor()), true};
+    Scalar number =
+        operand.tensor() != nullptr ? Scalar::load(first_byte(*operand.tensor()), operand.dtype()) : *operand.number();
+    if (narrows) {
+      number.store(place.data(), common);
+      number = Scalar::load(place.data(), common);
+    }
+    visit_lanes(lanes, [&]<class T>() { *reinterpret_cast<T*>(place.data()) = number.to<T>(); });
+    return {place.data(), true};
+  }
+
+  ScalarType common;
+  ScalarType lanes;
+  ScalarType produced;
+  bool narrows;
+  ElementLoop loop;
+};
+
+bool is_one_number(const Operand& operand) { return operand.tensor() == nullptr || operand.tensor()->numel == 1; }
+
+class Tiles {
+ public:
+  Tiles(const Plan& plan, std::span<const TensorImpl* const> operands, const Stream* numbers)
+      : plan_(plan), operands_(operands), numbers_(numbers) {}
+
+  void operator()(const std::array<Block, kMaxOperands>& blocks, int64_t rows, int64_t columns) const {
+    // NOLINTBEGIN(cppcoreguidelines-pro-type-member-init)
+    alignas(64) std::array<std::array<std::byte, kTile * sizeof(double)>, kMaxOperands> buffers;
+    std::array<Stream, kMaxOperands> streams;
+    std::array<int64_t, kMaxOperands> row_bytes;
+    // NOLINTEND(cppcoreguidelines-pro-type-member-init)
+    const bool as_one_run = columns < kShortRow && rows > kFewRows;
+    const auto usable = [&](const Block& block, ScalarType dtype) {
+      return block.dtype == dtype && (block.column_stride == 1 || columns == 1) &&
+             (!as_one_run || block.row_stride == columns);
+    };
+    const auto buffer = [&](std::size_t k, ScalarType dtype) { return Block{buffers[k].data(), dtype, columns, 1}; };
+
+    for (std::size_t k = 1; k < operands_.size(); ++k) {
+      row_bytes[k] = 0;
+      streams[k] = numbers_[k - 1];
+      if (operands_[k] == nullptr) continue;
+      Block block = blocks[k];
+      const bool repeats =
+          block.dtype == plan_.lanes && block.column_stride == 0 && (!as_one_run || block.row_stride == 0);
+      if (!repeats && !usable(block, plan_.lanes)) {
+        if (plan_.narrows && is_half(plan_.common) && block.dtype != plan_.common) {
+          convert_block(buffer(0, plan_.common), block, rows, columns);
+          block = buffer(0, plan_.common);
+        }
+        convert_block(buffer(k, plan_.lanes), block, rows, columns);
+        block = buffer(k, plan_.lanes);
+      }
+      streams[k] = {block.data, repeats};
+      row_bytes[k] = block.row_stride * element_size(plan_.lanes);
+    }
+
+    const bool direct = usable(blocks[0], plan_.produced);
+    const Block result = direct ? blocks[0] : buffer(0, plan_.produced);
+    std::byte* row = result.data;
+    for (int64_t left = as_one_run ? 1 : rows; left > 0;
+         --left, row += result.row_stride * element_size(result.dtype)) {
+      plan_.loop(row, &streams[1], as_one_run ? rows * columns : columns);
+      for (std::size_t k = 1; k < operands_.size(); ++k)
+        streams[k].data = static_cast<const std::byte*>(streams[k].data) + row_bytes[k];
+    }
+    if (!direct) convert_block(blocks[0], result, rows, columns);
+  }
+
+ private:
+  const Plan& plan_;
+  std::span<const TensorImpl* const> operands_;
+  const Stream* numbers_;
+};
+
+}  // namespace
+
+void run_elementwise(const ElementLoops& loops, Operands operands, const Tensor& result) {
+  const Plan plan(loops, operands, result);
+  // NOLINTBEGIN(cppcoreguidelines-pro-type-member-init)
+  alignas(double) std::array<Number, kMaxOperands> numbers;
+  std::array<Stream, kMaxOperands> streams;
+  std::array<const TensorImpl*, kMaxOperands> tensors;
+  // NOLINTEND(cppcoreguidelines-pro-type-member-init)
+  tensors[0] = result.impl();
+  bool one_run = result.is_contiguous() && result.dtype() == plan.produced;
+  std::size_t count = 0;
+  for (const Operand& operand : operands) {
+    const TensorImpl* tensor = is_one_number(operand) ? nullptr : operand.tensor();
+    streams[count] = tensor == nullptr ? plan.repeated(operand, numbers[count]) : Stream{first_byte(*tensor), false};
+    one_run &= tensor == nullptr ||
+               (tensor->contiguous && tensor->numel == result.numel() && tensor->spec.dtype == plan.lanes);
+    tensors[++count] = tensor;
+  }
+  if (one_run && result.numel() < kGrain) [[likely]] {
+    return plan.loop(result.raw_data(), streams.data(), result.numel());
+  }
+  const std::span<const TensorImpl* const> all(tensors.data(), count + 1);
+  LoopNest(all).for_each_tile(one_run ? kGrain / 4 : kTile, 1, Tiles(plan, all, streams.data()));
+}
+
+}  // namespace shunt::cpu

@@ -1,0 +1,28 @@
+// Running one operator's arithmetic over operands of any dtypes and strides.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include <shunt/ops/core/operand.h>
+
+namespace shunt::cpu {
+
+// Adjacent elements of the loop's type, or one of them for the whole row.
+struct Stream {
+  const void* data;
+  bool repeats;
+};
+
+using ElementLoop = void (*)(void* result, const Stream* inputs, int64_t count);
+
+struct ElementLoops {
+  // For int32, int64, float and double. Null where the arithmetic does not compile for that type.
+  std::array<ElementLoop, 4> by_type;
+  bool gives_bool;  // It computes in the operands' promoted type, and not in the result's.
+};
+
+// What is not already a run of the loop's type goes through a buffer, a tile at a time.
+void run_elementwise(const ElementLoops& loops, Operands operands, const Tensor& result);
+
+}  // namespace shunt::cpu

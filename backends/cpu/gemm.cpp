@@ -1,0 +1,221 @@
+// The result is cut into blocks by its sizes alone, and threads share the blocks. LIBXSMM multiplies a block with
+// code that it makes for just those sizes; BLIS takes over where it cannot.
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <concepts>
+#include <limits>
+#include <memory>
+
+#include <blis.h>
+
+#include <shunt/backends/cpu/gemm.h>
+#ifdef SHUNT_HAS_LIBXSMM
+#include <libxsmm.h>
+#endif
+
+#include <shunt/backends/cpu/convert.h>
+#include <shunt/backends/cpu/threads.h>
+
+namespace shunt::cpu {
+namespace {
+
+template <std::integral T>
+void multiply(const Product<T>& p) {
+  for (int64_t row = 0; row < p.rows; ++row) {
+    T* sums = p.c.at(row, 0);
+    if (!p.accumulate) std::fill_n(sums, p.columns, 0);
+    for (int64_t k = 0; k < p.depth; ++k) {
+      const T factor = *p.a.at(row, k);
+      const T* terms = p.b.at(k, 0);
+      for (int64_t column = 0; column < p.columns; ++column) sums[column] += factor * terms[column];
+    }
+  }
+}
+
+template <std::floating_point T>
+void multiply_with_blis(const Product<T>& p) {
+  T one = 1;
+  T kept = p.accumulate ? 1 : 0;
+  const auto call = [&](auto* gemm_of_type) {
+    gemm_of_type(BLIS_NO_TRANSPOSE, BLIS_NO_TRANSPOSE, p.rows, p.columns, p.depth, &one, const_cast<T*>(p.a.data),
+                 p.a.row_stride, p.a.column_stride, const_cast<T*>(p.b.data), p.b.row_stride, 1, &kept, p.c.data,
+                 p.c.row_stride, 1);
+  };
+  if constexpr (std::same_as<T, float>) {
+    call(bli_sgemm);
+  } else {
+    call(bli_dgemm);
+  }
+}
+
+#ifdef SHUNT_HAS_LIBXSMM
+// LIBXSMM keeps each kernel for good. A program with ever new sizes would fill memory with them, so there is a limit.
+constexpr std::size_t kMostKernels = 8192;
+
+bool has_room_for_kernels() {
+  libxsmm_registry_info info{};
+  return libxsmm_get_registry_info(&info) != EXIT_SUCCESS || info.size < kMostKernels;
+}
+
+// LIBXSMM counts in columns, so it computes the transpose: c' = b' * a'. Null if it has no kernel for this.
+template <std::floating_point T>
+auto find_kernel(const Product<T>& p) {
+  using Kernel = void (*)(const T*, const T*, T*, ...);
+  using Key = std::array<libxsmm_blasint, 7>;
+  struct Recent {
+    Key key;
+    Kernel kernel;
+  };
+  static constinit thread_local std::array<Recent, 256> recent{};
+  static constinit std::atomic<std::size_t> misses = 0;
+  static constinit std::atomic<bool> full = false;
+
+  const bool transposed = p.a.column_stride != 1;
+  const int64_t a_stride = transposed ? p.a.column_stride : p.a.row_stride;
+  // Its code has 32-bit byte offsets.
+  const int64_t reach = std::max({a_stride, p.b.row_stride, p.c.row_stride}) * std::max(p.rows, p.depth) * sizeof(T);
+  if (reach > std::numeric_limits<int>::max()) return Kernel();
+  const int flags = (transposed ? LIBXSMM_GEMM_FLAG_TRANS_B : 0) | (p.accumulate ? 0 : LIBXSMM_GEMM_FLAG_BETA_0);
+  const auto narrow = [](auto... numbers) { return Key{static_cast<libxsmm_blasint>(numbers)...}; };
+  const Key key = narrow(p.columns, p.rows, p.depth, p.b.row_stride, a_stride, p.c.row_stride, flags);
+  std::uint32_t hash = 0;
+  for (const libxsmm_blasint part : key) hash = (hash * 31) + part;
+  Recent& entry = recent[(hash * 0x9E3779B1U) >> 24];
+  if (entry.key == key) return entry.kernel;
+
+  if (++misses % 1024 == 0 && !full) full = !has_room_for_kernels();
+  if (full) return Kernel();
+  const T one = 1;
+  const T kept = p.accumulate ? 1 : 0;
+  const int prefetch = LIBXSMM_GEMM_PREFETCH_NONE;
+  const auto dispatch = [&](auto* of_type) {
+    return of_type(key[0], key[1], key[2], &key[3], &key[4], &key[5], &one, &kept, &flags, &prefetch);
+  };
+  if constexpr (std::same_as<T, float>) {
+    entry = {key, dispatch(libxsmm_smmdispatch)};
+  } else {
+    entry = {key, dispatch(libxsmm_dmmdispatch)};
+  }
+  return entry.kernel;
+}
+#endif
+
+template <std::floating_point T>
+void multiply(const Product<T>& p) {
+#ifdef SHUNT_HAS_LIBXSMM
+  if (const auto kernel = find_kernel(p)) return kernel(p.b.data, p.a.data, p.c.data);
+#endif
+  multiply_with_blis(p);
+}
+
+// Memory for a copy of a block, taken when it is first needed.
+template <class T>
+class Scratch {
+ public:
+  explicit Scratch(int64_t elements) : elements_(elements) {}
+  ~Scratch() {
+    if (data_ != nullptr) pool::Allocator<T>().deallocate(data_, elements_);
+  }
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+
+  // With contiguous rows, `stride` apart.
+  Matrix<const T> copy_of(Matrix<const T> from, int64_t rows, int64_t columns, int64_t stride) {
+    if (data_ == nullptr) data_ = pool::Allocator<T>().allocate(elements_);
+    const auto bytes = [](const T* data) { return reinterpret_cast<std::byte*>(const_cast<T*>(data)); };
+    convert_block({bytes(data_), scalar_type_of<T>, stride, 1},
+                  {bytes(from.data), scalar_type_of<T>, from.row_stride, from.column_stride}, rows, columns);
+    return {data_, stride, 1};
+  }
+
+ private:
+  int64_t elements_;
+  T* data_ = nullptr;
+};
+
+// A panel of b, kDepth x kWidth, stays in the first-level cache while the rows of a pass by.
+template <class T>
+constexpr int64_t kWidth = 256 / sizeof(T);
+constexpr int64_t kDepth = 256;
+constexpr int64_t kHeight = 384;
+
+template <class T>
+bool has_contiguous_rows(Matrix<const T> matrix, int64_t columns) {
+  return matrix.column_stride == 1 && matrix.row_stride >= columns;
+}
+
+template <class T>
+bool has_contiguous_columns(Matrix<const T> matrix, int64_t rows) {
+  return matrix.row_stride == 1 && matrix.column_stride >= std::max<int64_t>(rows, 2);
+}
+
+// The stride of a dimension of size 1 can be anything; make it what a contiguous matrix has.
+template <class T>
+void tidy(Matrix<T>& matrix, int64_t rows, int64_t columns) {
+  if (columns == 1) matrix.column_stride = 1;
+  if (rows == 1) matrix.row_stride = columns;
+}
+
+// Equal parts of at most `most`, as multiples of `unit`.
+int64_t part_size(int64_t total, int64_t most, int64_t unit) {
+  const int64_t parts = (total + most - 1) / most;
+  return (((total + parts - 1) / parts) + unit - 1) / unit * unit;
+}
+
+// Some rows of the result, in the columns from `first` to `last`.
+template <class T>
+void multiply_band(const Product<T>& p, int64_t first, int64_t last, Scratch<T>& a_copy, Scratch<T>& b_copy) {
+  const int64_t step = part_size(p.depth, kDepth, 1);
+  for (int64_t k = 0; k < p.depth; k += step) {
+    const int64_t depth = std::min(step, p.depth - k);
+    Matrix<const T> a = p.a.from(0, k);
+    if (!has_contiguous_rows(a, depth) && !has_contiguous_columns(a, p.rows))
+      a = a_copy.copy_of(a, p.rows, depth, depth);
+    for (int64_t column = first; column < last; column += kWidth<T>) {
+      const int64_t width = std::min(kWidth<T>, last - column);
+      Matrix<const T> b = p.b.from(k, column);
+      // A copy pays where many rows will read it and it would otherwise be spread over the cache.
+      if (!has_contiguous_rows(b, width) || (p.rows >= 32 && b.row_stride > 2 * kWidth<T>))
+        b = b_copy.copy_of(b, depth, width, kWidth<T>);
+      multiply(Product<T>{a, b, p.c.from(0, column), p.rows, width, depth, p.accumulate || k > 0});
+    }
+  }
+}
+
+}  // namespace
+
+template <class T>
+void gemm(const Product<T>& product) {
+  Product<T> p = product;
+  tidy(p.a, p.rows, p.depth);
+  tidy(p.b, p.depth, p.columns);
+  tidy(p.c, p.rows, p.columns);
+  if (p.columns <= kWidth<T> && p.depth <= kDepth && p.rows <= 64 && has_contiguous_rows(p.b, p.columns) &&
+      (has_contiguous_rows(p.a, p.depth) || has_contiguous_columns(p.a, p.rows))) {
+    return multiply(p);
+  }
+  const int64_t height = part_size(p.rows, kHeight, 6);
+  const int64_t panels = (p.columns + kWidth<T> - 1) / kWidth<T>;
+  const int64_t cost = std::min(height, p.rows) * std::min(kWidth<T>, p.columns) * p.depth / 16;
+  parallel_for((p.rows + height - 1) / height * panels, cost + 1, [&](int64_t begin, int64_t end) {
+    Scratch<T> a_copy(height * std::min(kDepth, p.depth));
+    Scratch<T> b_copy(kWidth<T> * std::min(kDepth, p.depth));
+    while (begin < end) {
+      const int64_t row = begin / panels * height;
+      const int64_t first = begin % panels;
+      const int64_t last = std::min(panels, first + end - begin);
+      const Product<T> band{p.a.from(row, 0), p.b,     p.c.from(row, 0), std::min(height, p.rows - row),
+                            p.columns,        p.depth, p.accumulate};
+      multiply_band(band, first * kWidth<T>, std::min(p.columns, last * kWidth<T>), a_copy, b_copy);
+      begin += last - first;
+    }
+  });
+}
+
+template void gemm(const Product<float>&);
+template void gemm(const Product<double>&);
+template void gemm(const Product<std::int32_t>&);
+template void gemm(const Product<int64_t>&);
+
+}  // namespace shunt::cpu

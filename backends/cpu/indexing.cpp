@@ -1,0 +1,140 @@
+// Reading and writing at tensors of indices.
+#include <cstring>
+
+#include <shunt/backends/cpu/copies.h>
+#include <shunt/backends/cpu/threads.h>
+#include <shunt/dispatcher/tensor/visit_dtype.h>
+#include <shunt/ops/core/make_tensor.h>
+#include <shunt/ops/shapes/indexing.h>
+
+#include "operators_cpu.h"
+
+namespace shunt {
+namespace {
+
+using Offsets = pool::Vector<int64_t>;
+
+// Each offset becomes one for every index of another dimension.
+void extend(Offsets& offsets, int64_t size, int64_t stride) {
+  Offsets extended;
+  extended.reserve(offsets.size() * size);
+  for (const int64_t offset : offsets) {
+    for (int64_t i = 0; i < size; ++i) extended.push_back(offset + (i * stride));
+  }
+  offsets = std::move(extended);
+}
+
+// Where the selected elements lie in a tensor, as runs. In row-major order of the selection, a run begins at
+// each sum of one offset from `before`, one from `picked` and one from `after`.
+struct Selection {
+  Selection(const Tensor& self, OptionalTensorList indices)
+      : shape(self.sizes(), indices), picked(checked_numel(shape.broadcast)) {
+    Dims whole;
+    for (int64_t dim = 0; dim < self.dim(); ++dim) {
+      if (dim < std::ssize(indices) && given(indices[dim])) {
+        pick(*indices[dim], dim, self.size(dim), self.stride(dim));
+      } else {
+        whole.push_back(dim);
+      }
+    }
+    int64_t count = std::ssize(whole);
+    for (; count > shape.position && self.stride(whole[count - 1]) == run; --count) run *= self.size(whole[count - 1]);
+    for (int64_t i = 0; i < count; ++i)
+      extend(i < shape.position ? before : after, self.size(whole[i]), self.stride(whole[i]));
+  }
+
+  void pick(const Tensor& index, int64_t dim, int64_t size, int64_t stride) {
+    const Tensor expanded = allocate({Geometry::contiguous(shape.broadcast), kLong}, kCPU);
+    cpu::copy_elements(expanded, index);
+    for (std::size_t i = 0; i < picked.size(); ++i) {
+      const int64_t value = expanded.raw_data<int64_t>()[i];
+      if (value < -size || value >= size)
+        fail("index {} is out of range for dimension {}, of size {}", value, dim, size);
+      picked[i] += (value < 0 ? value + size : value) * stride;
+    }
+  }
+
+  int64_t picks() const { return std::ssize(before) * std::ssize(picked); }
+  int64_t elements_per_pick() const { return std::ssize(after) * run; }
+
+  // Calls `visit(offset in the tensor, offset in the selection)` for the runs of some picks.
+  template <class Visit>
+  void for_each_run(int64_t begin, int64_t end, const Visit& visit) const {
+    int64_t position = begin * elements_per_pick();
+    for (std::size_t outer = begin / picked.size(), inner = begin % picked.size(); begin < end; ++begin) {
+      for (const int64_t offset : after)
+        visit(before[outer] + picked[inner] + offset, std::exchange(position, position + run));
+      if (++inner < picked.size()) continue;
+      inner = 0;
+      ++outer;
+    }
+  }
+
+  IndexedShape shape;
+  Offsets before{0};
+  Offsets picked;
+  Offsets after{0};
+  int64_t run = 1;
+};
+
+template <class T>
+void copy_run(T* to, const T* from, int64_t count) {
+  if (count == 1) {
+    *to = *from;
+  } else {
+    std::memcpy(to, from, count * sizeof(T));
+  }
+}
+
+}  // namespace
+
+void cpu::index(const Tensor& self, OptionalTensorList indices, const Tensor& result) {
+  const Selection selection(self, indices);
+  visit_dtype(self.dtype(), [&]<class T>() {
+    const T* source = self.raw_data<T>();
+    T* target = result.raw_data<T>();
+    parallel_for(selection.picks(), selection.elements_per_pick() + 4, [&](int64_t begin, int64_t end) {
+      selection.for_each_run(begin, end,
+                             [&](int64_t from, int64_t to) { copy_run(target + to, source + from, selection.run); });
+    });
+  });
+}
+
+void cpu::index_put(const Tensor& self, OptionalTensorList indices, const Tensor& values, bool accumulate,
+                    const Tensor& result) {
+  // Every index is checked before anything is written.
+  const Selection selection(result, indices);
+  if (!result.is_same(self)) copy_elements(result, self);
+  if (selection.picks() == 0) return;
+  Tensor expanded = values;
+  if (values.sizes() != selection.shape.sizes || !values.is_contiguous()) {
+    expanded = allocate({Geometry::contiguous(selection.shape.sizes), values.dtype()}, kCPU);
+    copy_elements(expanded, values);
+  }
+  visit_dtype(self.dtype(), [&]<class T>() {
+    const T* source = expanded.raw_data<T>();
+    T* target = result.raw_data<T>();
+    selection.for_each_run(0, selection.picks(), [&](int64_t to, int64_t from) {
+      if (!accumulate) return copy_run(target + to, source + from, selection.run);
+      for (int64_t i = 0; i < selection.run; ++i)
+        target[to + i] = convert_element<T>(target[to + i] + source[from + i]);
+    });
+  });
+}
+
+Tensor cpu::nonzero(const Tensor& self) {
+  const Tensor mask = contiguous_as(self, kBool);
+  const auto* holds = mask.raw_data<std::uint8_t>();
+  int64_t count = 0;
+  for (int64_t i = 0; i < mask.numel(); ++i) count += holds[i] != 0 ? 1 : 0;
+  Tensor result = allocate({Geometry::contiguous({count, self.dim()}), kLong}, kCPU);
+  auto* next = result.raw_data<int64_t>();
+  Dims index = Dims::filled(self.dim(), 0);
+  for (int64_t i = 0; i < mask.numel(); ++i) {
+    if (holds[i] != 0) next = std::copy(index.begin(), index.end(), next);
+    for (int64_t d = self.dim() - 1; d >= 0 && ++index[d] == self.sizes()[d]; --d) index[d] = 0;
+  }
+  return result;
+}
+
+}  // namespace shunt

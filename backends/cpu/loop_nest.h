@@ -1,0 +1,89 @@
+// Walking several strided tensors in step: the one loop skeleton of copies and pointwise operators.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <span>
+
+#include <shunt/backends/cpu/threads.h>
+#include <shunt/dispatcher/tensor/tensor_base.h>
+
+namespace shunt::cpu {
+
+// A rectangle of elements. Strides count elements.
+struct Block {
+  std::byte* data;
+  ScalarType dtype;
+  int64_t row_stride;
+  int64_t column_stride;
+};
+
+inline constexpr std::size_t kMaxOperands = 6;
+
+// Operand 0 is the result, and the others broadcast to it. The dimensions are put in the result's memory order
+// and merged where they can be. The innermost two are cut into tiles, and the tiles are shared among threads.
+class LoopNest {
+ public:
+  // The operands must outlive it. A null one is a number, which stays in one place.
+  explicit LoopNest(std::span<const TensorImpl* const> operands);
+
+  // Calls `visit(blocks, rows, columns)` for each tile, with a block for each operand.
+  // `most` bounds a tile's elements, and `cost` is the work of one.
+  template <class Visit>
+  void for_each_tile(int64_t most, int64_t cost, const Visit& visit) const {
+    const int64_t columns = sizes_[0];
+    const int64_t rows = sizes_[1];
+    std::array<Block, kMaxOperands> blocks;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    if (rank_ == 2 && rows * columns <= most) {
+      locate(0, 0, 0, blocks);
+      return visit(blocks, rows, columns);
+    }
+    // An operand that runs down the rows needs tiles that are tall enough to use its cache lines whole.
+    const int64_t width =
+        std::min(columns, crosswise_ ? std::max(kCrosswiseWidth, most / std::min(rows, kCrosswiseRows)) /
+                                           kCrosswiseWidth * kCrosswiseWidth
+                                     : most);
+    const int64_t height = std::min(rows, most / width);
+    const int64_t across = (columns + width - 1) / width;
+    const int64_t down = (rows + height - 1) / height;
+    parallel_for(planes_ * down * across, width * height * cost, [&](int64_t begin, int64_t end) {
+      std::array<Block, kMaxOperands> own;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+      int64_t column = begin % across * width;
+      int64_t row = begin / across % down * height;
+      int64_t plane = begin / across / down;
+      for (int64_t tile = begin; tile < end; ++tile) {
+        locate(plane, row, column, own);
+        visit(own, std::min(height, rows - row), std::min(width, columns - column));
+        if ((column += width) < columns) continue;
+        column = 0;
+        if ((row += height) < rows) continue;
+        row = 0;
+        ++plane;
+      }
+    });
+  }
+
+ private:
+  static constexpr int64_t kCrosswiseRows = 32;
+  static constexpr int64_t kCrosswiseWidth = 16;
+  using Strides = std::array<int64_t, kMaxOperands>;
+
+  void add_dimension(int64_t dim);
+  void bring_crosswise_dimension_second();
+  void locate(int64_t plane, int64_t row, int64_t column, std::array<Block, kMaxOperands>& blocks) const;
+
+  std::span<const TensorImpl* const> operands_;
+  std::size_t rank_ = 0;  // At least 2.
+  int64_t planes_ = 1;    // The product of all sizes but the first two.
+  bool crosswise_ = false;
+  // Innermost first. A size of 1 is left out, so no tensor has more of them than an int64 has bits.
+  std::array<int64_t, kMaxRank> sizes_;
+  std::array<Strides, kMaxRank> strides_;
+};
+
+inline std::byte* first_byte(const TensorImpl& tensor) {
+  return tensor.storage->data() + (tensor.spec.geometry.offset * element_size(tensor.spec.dtype));
+}
+
+}  // namespace shunt::cpu

@@ -1,0 +1,45 @@
+highway = dependency('libhwy', include_type: 'system')
+tbb = dependency('tbb')
+blis = declare_dependency(dependencies: compiler.find_library('blis', has_headers: 'blis.h'))
+# It makes x86 code at run time. Elsewhere BLIS does all the products.
+xsmm = dependency('libxsmm', required: get_option('libxsmm'))
+
+cpu_args = library_args + compiler.get_supported_arguments('-fvect-cost-model=dynamic')
+cpu_dependencies = [headers, boost, highway, tbb, blis]
+if xsmm.found()
+  cpu_args += '-DSHUNT_HAS_LIBXSMM'
+  # shunt uses none of its calls that fall back on a BLAS.
+  cpu_dependencies += [xsmm, compiler.find_library('xsmmnoblas')]
+endif
+
+cpu_generated = custom_target(
+  'cpu-kernels',
+  input: schemas,
+  output: ['operators_cpu.h', 'operators_cpu.cpp', 'operators_cpu.inc'],
+  command: [shunt_gen, '--name', 'operators', '--backend', 'CPU', '--out', '@OUTDIR@', '@INPUT@'],
+)
+
+cpu_library = static_library(
+  'shunt-cpu',
+  cpu_generated,
+  files(
+    'convert.cpp',
+    'copies.cpp',
+    'creation.cpp',
+    'elementwise.cpp',
+    'gemm.cpp',
+    'indexing.cpp',
+    'loop_nest.cpp',
+    'losses.cpp',
+    'products.cpp',
+    'random.cpp',
+    'reductions.cpp',
+    'rows.cpp',
+    'softmax.cpp',
+    'target.cpp',
+    'threads.cpp',
+  ),
+  cpp_args: cpu_args,
+  dependencies: cpu_dependencies,
+)
+cpu_backend = declare_dependency(link_whole: cpu_library, sources: cpu_generated[0], include_directories: '.')

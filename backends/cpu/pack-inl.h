@@ -1,0 +1,204 @@
+// A vector of float, double, int32 or int64 that arithmetic can be written with as if it were one number.
+// As Highway requires, this is included once for each target.
+#if defined(SHUNT_CPU_PACK_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef SHUNT_CPU_PACK_INL
+#undef SHUNT_CPU_PACK_INL
+#else
+#define SHUNT_CPU_PACK_INL
+#endif
+
+#include <array>
+#include <concepts>
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+#include <shunt/backends/cpu/target.h>
+// Highway comes after target.h.
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace shunt::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using std::int64_t;
+
+template <class T>
+using Tag = hn::ScalableTag<T>;
+
+template <class T>
+struct Mask {
+  hn::Mask<Tag<T>> raw;
+};
+
+template <class T>
+struct Pack {
+  using Lane = T;
+  static constexpr Tag<T> kTag{};
+  static constexpr int64_t kLanes = hn::MaxLanes(kTag);
+
+  Pack() = default;
+  HWY_INLINE Pack(hn::Vec<Tag<T>> vector) : raw(vector) {}
+  template <class Number>
+    requires std::is_arithmetic_v<Number>
+  HWY_INLINE Pack(Number number) : raw(hn::Set(kTag, static_cast<T>(number))) {}
+
+  static HWY_INLINE Pack load(const T* from) { return hn::LoadU(kTag, from); }
+  HWY_INLINE void store(T* to) const { hn::StoreU(raw, kTag, to); }
+
+  // For the first `count` lanes only. The others are loaded as `rest`.
+  static HWY_INLINE Pack load(const T* from, int64_t count, T rest = 0) {
+#if HWY_MEM_OPS_MIGHT_FAULT
+    std::array<T, kLanes> lanes;
+    for (int64_t i = 0; i < kLanes; ++i) lanes[i] = i < count ? from[i] : rest;
+    return load(lanes.data());
+#else
+    const auto first = hn::FirstN(kTag, count);
+    return hn::IfThenElse(first, hn::MaskedLoad(first, kTag, from), hn::Set(kTag, rest));
+#endif
+  }
+  HWY_INLINE void store(T* to, int64_t count) const {
+#if HWY_MEM_OPS_MIGHT_FAULT
+    const auto all = lanes();
+    for (int64_t i = 0; i < kLanes; ++i) {
+      if (i < count) to[i] = all[i];
+    }
+#else
+    hn::BlendedStore(raw, hn::FirstN(kTag, count), kTag, to);
+#endif
+  }
+  static HWY_INLINE Mask<T> first(int64_t count) { return {hn::FirstN(kTag, count)}; }
+
+  HWY_INLINE std::array<T, kLanes> lanes() const {
+    std::array<T, kLanes> all;
+    store(all.data());
+    return all;
+  }
+
+  hn::Vec<Tag<T>> raw;
+};
+
+// Applies a function of numbers lane by lane, for what has no vector form.
+template <class T, class Function, class... More>
+HWY_INLINE Pack<T> each_lane(const Function& function, Pack<T> first, More... more) {
+  auto lanes = first.lanes();
+  for (int64_t i = 0; i < Pack<T>::kLanes; ++i) lanes[i] = function(lanes[i], more.lanes()[i]...);
+  return Pack<T>::load(lanes.data());
+}
+
+// Of several operands of which at least one is a pack and the rest may be numbers: that pack's type.
+template <class... Operands>
+struct CommonPack {};
+template <class T, class... Rest>
+struct CommonPack<Pack<T>, Rest...> : std::type_identity<Pack<T>> {};
+template <class Number, class... Rest>
+  requires std::is_arithmetic_v<Number>
+struct CommonPack<Number, Rest...> : CommonPack<Rest...> {};
+template <class... Operands>
+using PackOf = typename CommonPack<Operands...>::type;
+template <class... Operands>
+using MaskOf = Mask<typename PackOf<Operands...>::Lane>;
+
+// clang-format off
+template <class A, class B, class P = PackOf<A, B>> HWY_INLINE P operator+(A a, B b) { return hn::Add(P(a).raw, P(b).raw); }
+template <class A, class B, class P = PackOf<A, B>> HWY_INLINE P operator-(A a, B b) { return hn::Sub(P(a).raw, P(b).raw); }
+template <class A, class B, class P = PackOf<A, B>> HWY_INLINE P operator*(A a, B b) { return hn::Mul(P(a).raw, P(b).raw); }
+template <class A, class B, class P = PackOf<A, B>> requires std::floating_point<typename P::Lane>
+HWY_INLINE P operator/(A a, B b) { return hn::Div(P(a).raw, P(b).raw); }
+template <class T> HWY_INLINE Pack<T> operator-(Pack<T> a) { return hn::Neg(a.raw); }
+
+template <class T> HWY_INLINE Mask<T> operator!(Mask<T> a) { return {hn::Not(a.raw)}; }
+template <class T> HWY_INLINE Mask<T> operator&&(Mask<T> a, Mask<T> b) { return {hn::And(a.raw, b.raw)}; }
+template <class T> HWY_INLINE Mask<T> operator||(Mask<T> a, Mask<T> b) { return {hn::Or(a.raw, b.raw)}; }
+template <class T> HWY_INLINE bool any_lane(Mask<T> mask) { return !hn::AllFalse(Tag<T>(), mask.raw); }
+
+template <class A, class B, class P = PackOf<A, B>> HWY_INLINE MaskOf<P> operator==(A a, B b) { return {hn::Eq(P(a).raw, P(b).raw)}; }
+// Highway's own Ne is false for NaN.
+template <class A, class B, class P = PackOf<A, B>> HWY_INLINE MaskOf<P> operator!=(A a, B b) { return !(P(a) == P(b)); }
+template <class A, class B, class P = PackOf<A, B>> HWY_INLINE MaskOf<P> operator<(A a, B b) { return {hn::Lt(P(a).raw, P(b).raw)}; }
+template <class A, class B, class P = PackOf<A, B>> HWY_INLINE MaskOf<P> operator>(A a, B b) { return P(b) < P(a); }
+// clang-format on
+
+template <class A, class B, class P = PackOf<A, B>>
+HWY_INLINE MaskOf<P> operator<=(A a, B b) {
+  if constexpr (std::floating_point<typename P::Lane>) {
+    return {hn::Le(P(a).raw, P(b).raw)};
+  } else {
+    return !(P(b) < P(a));
+  }
+}
+template <class A, class B, class P = PackOf<A, B>>
+HWY_INLINE MaskOf<P> operator>=(A a, B b) {
+  return P(b) <= P(a);
+}
+
+template <class T, class A, class B>
+HWY_INLINE Pack<T> where(Mask<T> mask, A yes, B no) {
+  return hn::IfThenElse(mask.raw, Pack<T>(yes).raw, Pack<T>(no).raw);
+}
+
+template <class T>
+HWY_INLINE Mask<T> isnan(Pack<T> x) {
+  return x != x;  // NOLINT(misc-redundant-expression)
+}
+
+template <class T>
+HWY_INLINE Pack<T> abs(Pack<T> x) {
+  return hn::Abs(x.raw);
+}
+
+// With a NaN, these give either operand.
+template <class A, class B, class P = PackOf<A, B>>
+HWY_INLINE P fast_max(A a, B b) {
+  return hn::Max(P(a).raw, P(b).raw);
+}
+template <class A, class B, class P = PackOf<A, B>>
+HWY_INLINE P fast_min(A a, B b) {
+  return hn::Min(P(a).raw, P(b).raw);
+}
+
+// These put the answer in every lane.
+template <class T>
+HWY_INLINE Pack<T> sum_of_lanes(Pack<T> x) {
+  return hn::SumOfLanes(x.kTag, x.raw);
+}
+template <class T>
+HWY_INLINE Pack<T> max_of_lanes(Pack<T> x) {
+  return hn::MaxOfLanes(x.kTag, x.raw);
+}
+template <class T>
+HWY_INLINE T first_lane(Pack<T> x) {
+  return hn::GetLane(x.raw);
+}
+
+// Loads and stores for one step of a loop: whole packs, or the few elements at the end of a row.
+template <class T>
+struct WholeStep {
+  HWY_INLINE Pack<T> load(const T* from, T /*rest*/ = 0) const { return Pack<T>::load(from); }
+  HWY_INLINE void store(Pack<T> value, T* to) const { value.store(to); }
+  static constexpr int64_t count = Pack<T>::kLanes;
+};
+
+template <class T>
+struct LastStep {
+  HWY_INLINE Pack<T> load(const T* from, T rest = 0) const { return Pack<T>::load(from, count, rest); }
+  HWY_INLINE void store(Pack<T> value, T* to) const { value.store(to, count); }
+  int64_t count;
+};
+
+// Calls `body(index, step)` for each pack of a row.
+template <class T, class Body>
+HWY_INLINE void for_each_pack(int64_t length, const Body& body) {
+  int64_t i = 0;
+  for (; i + Pack<T>::kLanes <= length; i += Pack<T>::kLanes) body(i, WholeStep<T>());
+  if (i < length) body(i, LastStep<T>{length - i});
+}
+
+}  // namespace shunt::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+// For a lambda that works on packs.
+#undef SHUNT_VECTOR
+#define SHUNT_VECTOR HWY_ATTR __attribute__((always_inline))
+
+#endif

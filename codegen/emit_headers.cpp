@@ -1,0 +1,79 @@
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "cpp.h"
+#include "emitters.h"
+
+namespace shunt::codegen {
+namespace {
+
+// The parameters with TensorOptions in the place of a factory's four, or nothing for another operator.
+struct WithOptions {
+  std::string parameters;
+  std::string arguments;
+};
+
+std::optional<WithOptions> with_options(const std::vector<Parameter>& parameters) {
+  static const std::array<std::string, 4> names{"dtype", "layout", "device", "pin_memory"};
+  const auto found = std::ranges::search(parameters, names, {}, &Parameter::name);
+  if (found.empty()) return std::nullopt;
+  const std::vector<Parameter> before(parameters.begin(), found.begin());
+  const std::vector<Parameter> after(found.end(), parameters.end());
+  const auto joined = [](std::vector<std::string> parts) {
+    std::erase(parts, "");
+    return join(parts);
+  };
+  const std::optional<Literal>& dtype = found.front().default_value;
+  const std::string usual =
+      dtype && dtype->kind == Literal::Kind::Word ? format(".value_or({})", default_value(*dtype)) : "";
+  return WithOptions{joined({parameter_list(before, true), "TensorOptions options = {}", parameter_list(after, true)}),
+                     joined({argument_list(before),
+                             "options.dtype_opt()" + usual + ", std::nullopt, options.device_opt(), std::nullopt",
+                             argument_list(after)})};
+}
+
+// `qualifier` is " const" for a method.
+void declare(OutputFile& file, const Form& form, const std::vector<Parameter>& parameters,
+             const std::string& qualifier) {
+  const std::string head = result_type(form.schema) + " " + function_name(form);
+  const auto options = form.kind == FormKind::Plain ? with_options(parameters) : std::nullopt;
+  file.line("{}({}){};", head, parameter_list(parameters, !options), qualifier);
+  if (!options) return;
+  file.line("inline {}({}){} {{ return with_options({}({}), options); }}", head, options->parameters, qualifier,
+            function_name(form), options->arguments);
+}
+
+void declare_functions(OutputFile& file, const std::string& name_space, const std::vector<const Record*>& records) {
+  file.line("#include <shunt/ops/core/tensor.h>");
+  open_namespace(file, name_space);
+  for (const Record* record : records) {
+    file.line("{}", comment(record->doc));
+    for (const Form& form : record->forms) declare(file, form, function_parameters(form), "");
+    file.line();
+  }
+  file.line("}}");
+}
+
+}  // namespace
+
+void emit_headers(const Model& model, const std::string& name, Output& output) {
+  OutputFile& all = output.header(name + ".h");
+  if (model.name_space != "shunt") return declare_functions(all, model.name_space, model.records());
+
+  std::map<std::string, std::vector<const Record*>> by_header;
+  OutputFile& methods = output.source("tensor_methods.inc");
+  for (const Record* record : model.records()) {
+    const std::string& stem = record->schema().name;
+    by_header[stem.ends_with('_') ? stem.substr(0, stem.size() - 1) : stem].push_back(record);
+    for (const Form& form : record->forms) {
+      if (has_method(*record, form)) declare(methods, form, method_parameters(form), " const");
+    }
+  }
+  for (const auto& [stem, records] : by_header) {
+    declare_functions(output.header(stem + ".h"), model.name_space, records);
+    all.line("#include <shunt/ops/{}.h>", stem);
+  }
+}
+
+}  // namespace shunt::codegen

@@ -1,0 +1,59 @@
+// shunt-gen: operator records in YAML to C++.
+#include <exception>
+#include <iostream>
+
+#include <CLI/CLI.hpp>
+
+#include "emitters.h"
+#include "expression.h"
+#include "reader.h"
+
+namespace {
+
+int generate(int argc, char** argv) {
+  using namespace shunt::codegen;
+  std::vector<std::string> paths;
+  std::vector<std::string> backends;
+  std::string folder;
+  std::string name;
+  bool operators = false;
+  bool reference = false;
+  CLI::App app("Turns operator records in YAML into C++. It rewrites only the files that change.", "shunt-gen");
+  app.add_option("yaml", paths, "The files of records")->required();
+  app.add_option("--out", folder, "The folder to write to")->required();
+  app.add_option("--name", name, "Names the files, and the function register_NAME()")->required();
+  app.add_flag("--operators", operators, "Write NAME.h, NAME_composites.h, and STEM_operators.cpp for each YAML file");
+  app.add_option("--backend", backends, "For a key such as CPU, write NAME_cpu.h, NAME_cpu.cpp and NAME_cpu.inc")
+      ->allow_extra_args(false);
+  app.add_flag("--reference", reference, "Write NAME.md");
+  CLI11_PARSE(app, argc, argv);
+
+  std::vector<std::string> keys = backends;
+  keys.push_back(name);
+  for (const std::string& word : keys) {
+    if (!is_identifier(word))
+      shunt::fail("shunt-gen: '{}' becomes a name in C++, so use letters, digits and '_'", word);
+  }
+  keys.back() = "CPU";
+  const Model model = read_model(paths, keys);
+  Output output(folder);
+  if (operators) {
+    emit_headers(model, name, output);
+    emit_definitions(model, name, output);
+  }
+  for (const std::string& backend : backends) emit_backend(model, name, backend, output);
+  if (reference) emit_reference(model, name, output);
+  output.write();
+  return 0;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    return generate(argc, argv);
+  } catch (const std::exception& error) {
+    std::cerr << error.what() << '\n';
+    return 1;
+  }
+}

@@ -1,0 +1,64 @@
+// What the dispatcher knows of a backend, and the devices on which tensors live.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <shunt/dispatcher/keys.h>
+
+namespace shunt {
+
+class Allocator {
+ public:
+  virtual ~Allocator() = default;
+  virtual void* allocate(std::size_t bytes, int device_index) = 0;
+  virtual void free(void* data, std::size_t bytes, int device_index) noexcept = 0;
+};
+
+struct BackendInfo {
+  std::string name;                      // As in dispatch keys: "CPU", "Meta".
+  std::shared_ptr<Allocator> allocator;  // None where tensors have no memory. The CPU uses the block pool.
+  bool functional = false;               // Its values have no strides, views or mutation.
+};
+
+// Adds a row to every operator's table. A backend stays for the life of the process.
+Backend register_backend(BackendInfo info);
+
+const BackendInfo& backend_info(Backend backend);
+std::vector<Backend> backends();
+// Ignores case.
+Backend find_backend(std::string_view name);
+std::string to_string(Backend backend);
+
+class Device {
+ public:
+  constexpr Device(Backend backend = Backend::CPU, int index = 0)
+      : backend_(backend), index_(static_cast<std::uint8_t>(index)) {}
+  // "cpu", "meta", "cuda:1".
+  Device(std::string_view name);
+  Device(const char* name) : Device(std::string_view(name)) {}
+
+  constexpr Backend backend() const { return backend_; }
+  constexpr int index() const { return index_; }
+  constexpr bool is_cpu() const { return backend_ == Backend::CPU; }
+  constexpr bool is_meta() const { return backend_ == Backend::Meta; }
+  constexpr bool operator==(const Device&) const = default;
+
+  // The keys of a tensor that a user holds on this device.
+  KeySet keys() const;
+
+ private:
+  Backend backend_;
+  std::uint8_t index_;
+};
+
+inline constexpr Device kCPU{Backend::CPU};
+inline constexpr Device kMeta{Backend::Meta};
+
+std::string to_string(Device device);
+
+}  // namespace shunt

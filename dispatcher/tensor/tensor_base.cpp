@@ -1,0 +1,71 @@
+#include <new>
+
+#include <shunt/dispatcher/base/error.h>
+#include <shunt/dispatcher/tensor/overlap.h>
+#include <shunt/dispatcher/tensor/tensor_base.h>
+
+namespace shunt {
+
+// Built before every other static object and never destroyed, so that those may hold tensors.
+alignas(std::max_align_t) std::byte
+    TensorImpl::undefined_bytes[sizeof(TensorImpl)];  // NOLINT(modernize-avoid-c-arrays)
+
+namespace {
+
+[[gnu::constructor(101)]] void build_undefined_tensor() {
+  auto* impl = ::new (TensorImpl::undefined()) TensorImpl(kCPU, {}, {Geometry::contiguous(0)});
+  impl->keys = Layer::Undefined;
+}
+
+}  // namespace
+
+TensorImpl::TensorImpl(Device place, Ref<Storage> memory, TensorSpec described)
+    : spec(std::move(described)), device(place), keys(place.backend()), storage(std::move(memory)) {
+  measure();
+}
+
+void TensorImpl::measure() {
+  const Geometry& geometry = spec.geometry;
+  int64_t count = 1;
+  bool packed = true;
+  bool unusual = geometry.dim() > kMaxRank;
+  for (std::size_t d = geometry.sizes.size(); d-- > 0;) {
+    const int64_t size = geometry.sizes[d];
+    packed &= size == 1 || geometry.strides[d] == count;
+    unusual |= __builtin_mul_overflow(count, size, &count) || size <= 0;
+  }
+  numel = unusual ? checked_numel(geometry.sizes) : count;
+  contiguous = packed || numel == 0;
+}
+
+void TensorImpl::allocate() {
+  measure();
+  const bool plain = contiguous && spec.geometry.offset == 0 && numel < INT64_MAX / 8;
+  storage = Storage::allocate(device, (plain ? numel : spec.geometry.extent()) * element_size(spec.dtype));
+}
+
+void* TensorBase::data_ptr() const {
+  if (storage() == nullptr) fail("data_ptr: the tensor is undefined");
+  if (const Ref<DeferredContents> deferred = storage()->deferred) deferred->materialize(*storage());
+  if (storage()->data() != nullptr) return raw_data();
+  if (numel() > 0) fail("data_ptr: a tensor on {} has no memory", device());
+  return nullptr;
+}
+
+void TensorBase::fail_no_dimension(int64_t d) const { fail("{} has no dimension {}", summary(*this), d); }
+
+void TensorBase::fail_dtype(ScalarType asked) const {
+  fail("data_ptr: asked for {} elements, but the tensor holds {}", asked, dtype());
+}
+
+std::string summary(const TensorBase& tensor) {
+  if (!tensor.defined()) return "undefined";
+  const std::string text = format("{}{}", short_name(tensor.dtype()), tensor.sizes());
+  return tensor.is_cpu() ? text : format("{}@{}", text, tensor.device());
+}
+
+bool overlap(const TensorBase& a, const TensorBase& b) {
+  return a.is_alias_of(b) && overlap(a.geometry(), a.element_size(), b.geometry(), b.element_size());
+}
+
+}  // namespace shunt

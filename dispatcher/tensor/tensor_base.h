@@ -1,0 +1,156 @@
+// The tensor as the dispatcher knows it: a shared handle to sizes, strides, a dtype and a storage.
+// `Tensor` adds the operator methods, and no data.
+#pragma once
+
+#include <atomic>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <utility>
+
+#include <shunt/dispatcher/backend.h>
+#include <shunt/dispatcher/base/ref.h>
+#include <shunt/dispatcher/keys.h>
+#include <shunt/dispatcher/tensor/geometry.h>
+#include <shunt/dispatcher/tensor/scalar_type.h>
+#include <shunt/dispatcher/tensor/storage.h>
+
+namespace shunt {
+
+// All of a tensor but its place and contents: what a shape rule says of a result.
+struct TensorSpec {
+  Geometry geometry;
+  ScalarType dtype = kFloat;
+};
+
+class TensorImpl final : public RefCounted {
+ public:
+  // A tensor on fresh memory. It takes a function so that the spec is built in place.
+  template <std::invocable Describe>
+  TensorImpl(Device place, const Describe& describe) : spec(describe()), device(place), keys(place.backend()) {
+    allocate();
+  }
+  // A window on another tensor's storage.
+  template <std::invocable Describe>
+  TensorImpl(const TensorImpl& source, const Describe& describe)
+      : spec(describe()), device(source.device), keys(source.keys - Layer::Autograd), storage(source.storage) {
+    measure();
+  }
+  // A window on a storage, or with a null one a tensor that has sizes alone.
+  TensorImpl(Device place, Ref<Storage> memory, TensorSpec described);
+
+  // Call after changing the spec.
+  void measure();
+
+  // The one object behind every undefined tensor.
+  static TensorImpl* undefined() { return reinterpret_cast<TensorImpl*>(undefined_bytes); }
+
+  TensorSpec spec;
+  int64_t numel = 0;
+  bool contiguous = true;
+  Device device;
+  KeySet keys;
+  Ref<Storage> storage;
+
+  // The rest belongs to the layers.
+
+  Ref<TensorImpl> base;           // What autograd tracks this as a view of. A base has no base.
+  const TensorImpl* root = this;  // The base, or else this.
+  Ref<RefCounted> view_step;      // The last of the views that led here.
+  Ref<RefCounted> history;        // The autograd node that made it,
+  std::uint32_t output = 0;       // and which of that node's results it is.
+  bool follows_base = true;       // False for a view taken while gradients were off.
+  // A base counts the changes of its history; a view holds the count that its own history reflects.
+  std::atomic<std::uint32_t> history_epoch{0};
+
+ private:
+  void allocate();
+
+  alignas(std::max_align_t) static std::byte undefined_bytes[];  // NOLINT(modernize-avoid-c-arrays)
+};
+
+class TensorBase {
+ public:
+  TensorBase() = default;
+  explicit TensorBase(Ref<TensorImpl> impl) : impl_(impl.leak()) {}
+  TensorBase(const TensorBase& other) : impl_(other.impl_) {
+    if (defined()) impl_->retain();
+  }
+  TensorBase(TensorBase&& other) noexcept : impl_(std::exchange(other.impl_, TensorImpl::undefined())) {}
+  ~TensorBase() {
+    if (defined()) impl_->release();
+  }
+  TensorBase& operator=(TensorBase other) noexcept {
+    std::swap(impl_, other.impl_);
+    return *this;
+  }
+
+  bool defined() const { return impl_ != TensorImpl::undefined(); }
+  TensorImpl* impl() const { return impl_; }
+  // A view reads the autograd bit from its base, which may acquire history after the view was taken.
+  KeySet keys() const { return impl_->keys | (impl_->root->keys & Layer::Autograd); }
+
+  const TensorSpec& spec() const { return impl_->spec; }
+  const Geometry& geometry() const { return impl_->spec.geometry; }
+  IntArrayRef sizes() const { return geometry().sizes; }
+  IntArrayRef strides() const { return geometry().strides; }
+  int64_t storage_offset() const { return geometry().offset; }
+  int64_t dim() const { return geometry().dim(); }
+  int64_t size(int64_t d) const { return sizes()[existing_dim(d)]; }
+  int64_t stride(int64_t d) const { return strides()[existing_dim(d)]; }
+  int64_t numel() const { return impl_->numel; }
+  bool is_contiguous(MemoryFormat format = MemoryFormat::Contiguous) const {
+    return format == MemoryFormat::Contiguous ? impl_->contiguous : geometry().is_contiguous(format);
+  }
+
+  ScalarType dtype() const { return impl_->spec.dtype; }
+  ScalarType scalar_type() const { return dtype(); }
+  int64_t element_size() const { return shunt::element_size(dtype()); }
+  int64_t nbytes() const { return numel() * element_size(); }
+  bool is_floating_point() const { return is_floating(dtype()); }
+
+  Device device() const { return impl_->device; }
+  bool is_cpu() const { return device().is_cpu(); }
+  bool is_meta() const { return device().is_meta(); }
+
+  Storage* storage() const { return impl_->storage.get(); }
+  bool is_same(const TensorBase& other) const { return impl_ == other.impl_; }
+  bool is_alias_of(const TensorBase& other) const { return storage() != nullptr && storage() == other.storage(); }
+  bool is_view() const { return static_cast<bool>(impl_->base); }
+
+  // The first element. Refuses a tensor without memory, and the typed form another dtype.
+  void* data_ptr() const;
+  template <Element T>
+  T* data_ptr() const {
+    if (dtype() != scalar_type_of<T>) fail_dtype(scalar_type_of<T>);
+    return static_cast<T*>(data_ptr());
+  }
+  template <Element T>
+  const T* const_data_ptr() const {
+    return data_ptr<T>();
+  }
+  // The same without checks, for kernels.
+  template <class T = std::byte>
+  T* raw_data() const {
+    return reinterpret_cast<T*>(storage()->data() + (storage_offset() * element_size()));
+  }
+
+ private:
+  int64_t existing_dim(int64_t d) const {
+    if (d < -dim() || d >= dim()) fail_no_dimension(d);
+    return d < 0 ? d + dim() : d;
+  }
+  [[noreturn]] void fail_no_dimension(int64_t d) const;
+  [[noreturn]] void fail_dtype(ScalarType asked) const;
+
+  TensorImpl* impl_ = TensorImpl::undefined();
+};
+
+// "f32[2, 3]", with the device unless that is the CPU.
+std::string summary(const TensorBase& tensor);
+
+// Whether two tensors have a byte in common.
+bool overlap(const TensorBase& a, const TensorBase& b);
+
+}  // namespace shunt

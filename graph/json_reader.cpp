@@ -1,0 +1,114 @@
+#include <algorithm>
+#include <limits>
+
+#include <nlohmann/json.hpp>
+
+#include <shunt/graph/json_reader.h>
+
+namespace shunt {
+namespace {
+
+bool is_int64(const nlohmann::json& value) {
+  return value.is_number_integer() && !(value.is_number_unsigned() && value.get<std::uint64_t>() > INT64_MAX);
+}
+
+std::optional<Scalar> as_number(const nlohmann::json& value) {
+  using Limits = std::numeric_limits<double>;
+  if (value.is_boolean()) return value.get<bool>();
+  if (is_int64(value)) return value.get<int64_t>();
+  if (value.is_number()) return value.get<double>();
+  if (value == "nan") return Limits::quiet_NaN();
+  if (value == "inf") return Limits::infinity();
+  if (value == "-inf") return -Limits::infinity();
+  return std::nullopt;
+}
+
+}  // namespace
+
+bool JsonReader::is_null() const { return value_->is_null(); }
+
+bool JsonReader::is_list() const { return value_->is_array(); }
+
+std::string JsonReader::string() const {
+  expect(value_->is_string(), "a string");
+  return value_->get<std::string>();
+}
+
+bool JsonReader::boolean() const {
+  expect(value_->is_boolean(), "true or false");
+  return value_->get<bool>();
+}
+
+int64_t JsonReader::integer() const {
+  expect(is_int64(*value_), "a 64-bit integer");
+  return value_->get<int64_t>();
+}
+
+Scalar JsonReader::number() const {
+  const std::optional<Scalar> found = as_number(*value_);
+  expect(found.has_value(), "a number");
+  return found.value_or(0);
+}
+
+Dims JsonReader::integers() const {
+  Dims all;
+  for (const JsonReader& item : items()) all.push_back(item.integer());
+  return all;
+}
+
+std::vector<Scalar> JsonReader::numbers() const {
+  expect(is_list(), "a list");
+  std::vector<Scalar> all;
+  all.reserve(value_->size());
+  for (const nlohmann::json& item : *value_) {
+    const std::optional<Scalar> found = as_number(item);
+    all.push_back(found ? *found : JsonReader(item, format("{}[{}]", path_, all.size())).number());
+  }
+  return all;
+}
+
+std::vector<JsonReader> JsonReader::items() const {
+  expect(is_list(), "a list");
+  std::vector<JsonReader> all;
+  for (const nlohmann::json& item : *value_) all.emplace_back(item, path_ + "[" + to_string(all.size()) + "]");
+  return all;
+}
+
+std::vector<std::pair<std::string, JsonReader>> JsonReader::members() const {
+  expect(value_->is_object(), "an object");
+  std::vector<std::pair<std::string, JsonReader>> all;
+  for (const auto& member : value_->items()) all.emplace_back(member.key(), (*this)[member.key()]);
+  return all;
+}
+
+void JsonReader::allow_only(const std::vector<std::string>& names) const {
+  for (const auto& [name, member] : members()) {
+    if (std::ranges::find(names, name) != names.end()) continue;
+    refuse(format("there is no field '{}' among {}{}", name, join(names), suggestion(name, names)));
+  }
+}
+
+std::optional<JsonReader> JsonReader::find(const std::string& name) const {
+  expect(value_->is_object(), "an object");
+  const auto found = value_->find(name);
+  if (found == value_->end()) return std::nullopt;
+  return JsonReader(*found, path_.empty() ? name : path_ + "." + name);
+}
+
+JsonReader JsonReader::operator[](const std::string& name) const {
+  const std::optional<JsonReader> found = find(name);
+  if (!found) refuse(format("the field '{}' is missing", name));
+  return *found;
+}
+
+void JsonReader::refuse(const std::string& problem, ErrorKind kind) const {
+  throw Error(kind, path_.empty() ? problem : path_ + ": " + problem);
+}
+
+void JsonReader::expect(bool found, const char* what) const {
+  if (found) return;
+  const std::string got = value_->is_structured() ? format("an {}", value_->type_name()) : value_->dump().substr(0, 60);
+  refuse(format("expected {}, but got {}", what, got));
+}
+
+}  // namespace shunt

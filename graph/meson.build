@@ -1,0 +1,1 @@
+graph_sources = files('interpreter.cpp', 'json_reader.cpp', 'program.cpp')

@@ -1,0 +1,60 @@
+project(
+  'shunt',
+  'cpp',
+  version: '0.1.0',
+  meson_version: '>=1.0.1',
+  default_options: ['cpp_std=c++20', 'buildtype=plain', 'optimization=2', 'warning_level=2', 'b_ndebug=true'],
+)
+
+compiler = meson.get_compiler('cpp')
+add_project_arguments(
+  # Designated initializers leave fields out on purpose.
+  '-Wno-missing-field-initializers',
+  '-Wno-non-virtual-dtor',
+  '-fmacro-prefix-map=../=',
+  language: 'cpp',
+)
+# Integer elements wrap, and nothing reads errno or floating-point traps.
+library_args = ['-fwrapv', '-fno-math-errno', '-fno-trapping-math', '-ffp-contract=fast', '-fno-semantic-interposition', '-fno-plt']
+# For code whose speed nobody waits for, so that it builds quickly.
+unoptimized = ['optimization=0']
+
+boost = dependency('boost', version: '>=1.81', include_type: 'system')
+cli11 = dependency('CLI11')
+fmt = dependency('fmt')
+json = dependency('nlohmann_json')
+spdlog = dependency('spdlog')
+threads = dependency('threads')
+yaml = dependency('yaml-cpp')
+
+# Links in the build folder make the headers <shunt/dispatcher/keys.h>, as they are once installed.
+include_root = meson.current_build_dir() / 'include'
+run_command('mkdir', '-p', include_root / 'shunt', check: true)
+foreach part : ['dispatcher', 'ops', 'graph', 'backends', 'shunt.h']
+  run_command('ln', '-sfn', meson.current_source_dir() / part, include_root / 'shunt' / part, check: true)
+endforeach
+headers = declare_dependency(include_directories: 'include')
+
+subdir('dispatcher')
+subdir('codegen')
+subdir('ops')
+subdir('graph')
+subdir('backends')
+
+libshunt = shared_library(
+  'shunt',
+  dispatcher_sources,
+  ops_sources,
+  generated_ops,
+  graph_sources,
+  'backends/builtin.cpp',
+  cpp_args: library_args,
+  dependencies: [headers, boost, fmt, json, spdlog, threads, cpu_backend],
+  link_whole: schema_library,
+  link_args: compiler.get_supported_link_arguments('-Wl,-Bsymbolic-functions'),
+)
+shunt = declare_dependency(link_with: libshunt, dependencies: [headers, boost, threads])
+
+subdir('tools')
+# Declared here, so that it is build/shunt.
+shunt_command = executable('shunt', command_sources, link_whole: command_flags, dependencies: [shunt, fmt, json])

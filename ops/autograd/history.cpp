@@ -1,0 +1,136 @@
+#include <mutex>
+
+#include <shunt/ops/autograd/grad_mode.h>
+#include <shunt/ops/autograd/history.h>
+#include <shunt/ops/autograd/view_nodes.h>
+#include <shunt/ops/empty_strided.h>
+
+namespace shunt {
+namespace autograd {
+namespace {
+
+// Where the graph begins. It holds the gradient, so that it need not refer to its tensor.
+class Leaf final : public Node {
+ public:
+  explicit Leaf(const TensorBase& tensor)
+      : geometry_(Geometry::dense(tensor.sizes(), tensor.geometry().stride_order())) {}
+
+  void backward(std::span<Tensor> gradients, Backflow& /*inputs*/) override {
+    Tensor& arrived = gradients[0];
+    const std::scoped_lock lock(mutex_);
+    if (GradMode::is_enabled()) {
+      gradient = gradient.defined() ? gradient + arrived : arrived.clone();
+    } else if (gradient.defined()) {
+      gradient.add_(arrived);
+    } else if (is_exclusive(arrived) && arrived.geometry().same_places(geometry_)) {
+      gradient = arrived.is_view() ? arrived.detach() : std::move(arrived);
+    } else {
+      // Laid out as the leaf is, so that an optimizer's loops run over both in step.
+      gradient = empty_strided(geometry_.sizes, geometry_.strides, arrived.options()).copy_(arrived);
+    }
+  }
+  bool is_leaf() const override { return true; }
+
+  Tensor gradient;
+
+ private:
+  Geometry geometry_;
+  std::mutex mutex_;
+};
+
+Leaf* leaf_of(const TensorImpl& impl) {
+  auto* node = static_cast<Node*>(impl.history.get());
+  return node != nullptr && node->is_leaf() ? static_cast<Leaf*>(node) : nullptr;
+}
+
+bool is_trained_leaf(const TensorImpl& impl) { return leaf_of(impl) != nullptr; }
+
+TensorBase base_of(const TensorBase& view) { return TensorBase(view.impl()->base); }
+
+}  // namespace
+
+void refresh_view_history(const TensorBase& view) {
+  static std::mutex mutex;  // Threads may read one view at the same time.
+  const std::scoped_lock lock(mutex);
+  TensorImpl& impl = *view.impl();
+  const std::uint32_t epoch = impl.base->history_epoch;
+  if (impl.history_epoch == epoch) return;
+  const TensorBase base = base_of(view);
+  if (Edge edge = gradient_edge(base)) make_view_node(ViewPath(base.spec(), view), std::move(edge))->add_output(view);
+  impl.history_epoch.store(epoch, std::memory_order_release);
+}
+
+void check_writable(const TensorBase& tensor, bool with_gradients) {
+  const TensorImpl& impl = *tensor.impl();
+  if (is_trained_leaf(*impl.root)) {
+    fail("cannot write to {} that needs gradients while they are recorded; use a NoGradGuard, or write to a clone",
+         tensor.is_view() ? "a view of a leaf" : "a leaf");
+  }
+  if (!impl.follows_base && (with_gradients || impl.root->keys.has(Layer::Autograd))) {
+    fail("this view was taken while gradients were off and is written while they are on; do both in one mode");
+  }
+}
+
+void record_write(const TensorBase& tensor, Node& writer) {
+  writer.add_output(tensor);
+  TensorImpl& impl = *tensor.impl();
+  if (!tensor.is_view()) {
+    ++impl.history_epoch;
+    return;
+  }
+  const TensorBase base = base_of(tensor);
+  const Edge written{Ref<Node>::share(&writer), impl.output};
+  make_write_node(ViewPath(base.spec(), tensor), gradient_edge(base), written)->add_output(base);
+  // The view is now stale too, and takes its history from the base like every other.
+  ++base.impl()->history_epoch;
+}
+
+void follow_reshaping(const Tensor& tensor, const Edge& before, const ViewPath& path) {
+  const Leaf* leaf = leaf_of(*tensor.impl());
+  if (leaf == nullptr) return make_view_node(path, before)->add_output(tensor);
+  // Only possible while gradients are off. It stays a leaf, and its gradient takes the new shape with it.
+  const Ref<Leaf> reshaped = make_ref<Leaf>(tensor);
+  if (leaf->gradient.defined() && !path.is_absolute()) reshaped->gradient = path.replay(leaf->gradient).detach();
+  reshaped->add_output(tensor);
+  ++tensor.impl()->history_epoch;
+}
+
+}  // namespace autograd
+
+bool Tensor::requires_grad() const { return (impl()->follows_base ? keys() : impl()->keys).has(Layer::Autograd); }
+
+bool Tensor::is_leaf() const { return !requires_grad() || autograd::is_trained_leaf(*impl()); }
+
+Tensor& Tensor::requires_grad_(bool needed) const {
+  if (!defined()) fail("requires_grad_: the tensor is undefined");
+  if (needed == requires_grad()) return written();
+  TensorImpl& self = *impl();
+  if (!needed) {
+    if (!is_leaf()) fail("requires_grad_: only a leaf can stop needing gradients; use detach()");
+    self.history = {};
+    self.keys = self.keys - Layer::Autograd;
+    return written();
+  }
+  if (!is_floating_point()) fail("requires_grad_: only floating tensors have gradients, but this is {}", dtype());
+  // A leaf is nobody's view: its gradient ends here.
+  self.root = &self;
+  self.base = {};
+  self.follows_base = true;
+  make_ref<autograd::Leaf>(*this)->add_output(*this);
+  ++self.history_epoch;
+  return written();
+}
+
+const Tensor& Tensor::grad() const {
+  static const Tensor none;
+  const auto* leaf = autograd::leaf_of(*impl());
+  return leaf != nullptr ? leaf->gradient : none;
+}
+
+Tensor& Tensor::mutable_grad() const {
+  auto* leaf = autograd::leaf_of(*impl());
+  if (leaf == nullptr) fail("mutable_grad: only a leaf that needs gradients has one");
+  return leaf->gradient;
+}
+
+}  // namespace shunt

@@ -1,0 +1,89 @@
+// The graph that autograd records. Nodes own the nodes before them, and never a tensor with history, so it has no
+// cycles.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include <shunt/dispatcher/base/ref.h>
+#include <shunt/ops/core/tensor.h>
+
+namespace shunt::autograd {
+
+class Node;
+
+// Where a tensor's gradient goes: to one result of a node, or nowhere.
+struct Edge {
+  explicit operator bool() const { return static_cast<bool>(node); }
+
+  Ref<Node> node;
+  std::uint32_t output = 0;
+};
+
+// What a node hands its inputs' gradients to. Inputs are numbered as the node's edges are.
+class Backflow {
+ public:
+  virtual bool needs(std::size_t input) const = 0;
+  // The gradient may have a shape that the input was broadcast to, and another dtype or device.
+  virtual void add(std::size_t input, Tensor gradient) = 0;
+  // The sum so far, contiguous and nobody else's, for adding to a part of it.
+  virtual const Tensor& sum(std::size_t input) = 0;
+
+ protected:
+  ~Backflow() = default;
+};
+
+class Node : public RefCounted {
+ public:
+  struct Output {
+    Output(const TensorBase& tensor) : sizes(tensor.sizes()), dtype(tensor.dtype()), device(tensor.device()) {}
+    TensorOptions options() const { return TensorOptions(dtype).device(device); }
+
+    Dims sizes;
+    ScalarType dtype;
+    Device device;
+  };
+
+  // Gets one gradient for each output, undefined where none arrived, and may consume them.
+  virtual void backward(std::span<Tensor> gradients, Backflow& inputs) = 0;
+  // Frees what was saved for `backward`.
+  virtual void release_saved() {}
+  virtual bool is_leaf() const { return false; }
+
+  const pool::Vector<Edge>& edges() const { return edges_; }
+  const pool::Vector<Output>& outputs() const { return outputs_; }
+  // Greater than that of every node before it, so running the deepest first is a topological order.
+  std::uint64_t depth() const { return depth_; }
+
+  void add_edge(Edge edge) {
+    if (edge && edge.node->depth_ >= depth_) depth_ = edge.node->depth_ + 1;
+    if (edges_.empty()) edges_.reserve(4);
+    edges_.push_back(std::move(edge));
+  }
+  // Makes this node a tensor's history.
+  void add_output(const TensorBase& tensor) {
+    outputs_.emplace_back(tensor);
+    attach(tensor, static_cast<std::uint32_t>(outputs_.size() - 1));
+  }
+  void attach(const TensorBase& tensor, std::uint32_t output) {
+    TensorImpl& impl = *tensor.impl();
+    impl.history = Ref<Node>::share(this);
+    impl.output = output;
+    if (!impl.keys.has(Layer::Autograd)) impl.keys |= Layer::Autograd;
+  }
+
+ protected:
+  // Does not recurse, however long the chain of nodes behind it.
+  ~Node() override;
+
+ private:
+  pool::Vector<Edge> edges_;
+  pool::Vector<Output> outputs_;
+  std::uint64_t depth_ = 0;
+};
+
+// Whether nobody else can see this tensor's memory, so that backward may write to it.
+bool is_exclusive(const Tensor& tensor);
+
+}  // namespace shunt::autograd

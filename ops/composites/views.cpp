@@ -1,0 +1,100 @@
+// Views that are made of other views. Each result of `split` or `unbind` is a slice of its own, and may be written to.
+#include <algorithm>
+
+#include <shunt/ops/operators.h>
+#include <shunt/ops/operators_composites.h>
+#include <shunt/ops/shapes/views.h>
+
+namespace shunt {
+namespace {
+
+std::vector<Tensor> copies_of(std::vector<Tensor> views) {
+  for (Tensor& view : views) view = view.clone(MemoryFormat::Contiguous);
+  return views;
+}
+
+}  // namespace
+
+Tensor composite::reshape(const Tensor& self, IntArrayRef shape) {
+  if (self.is_contiguous()) return self.view(shape);
+  Geometry wanted{shape, {}};
+  infer_sizes(wanted.sizes, self.geometry());
+  if (find_view_strides(self.geometry(), wanted)) return self.view(shape);
+  return _unsafe_view(self.clone(MemoryFormat::Contiguous), shape);
+}
+
+Tensor composite::flatten(const Tensor& self, int64_t start_dim, int64_t end_dim) {
+  const int64_t first = wrap_dim(start_dim, self.dim());
+  const int64_t last = wrap_dim(end_dim, self.dim());
+  if (first > last) fail("start_dim {} comes after end_dim {}", start_dim, end_dim);
+  if (self.dim() == 0) return self.reshape(1);
+  if (first == last) return self;
+  Dims sizes = self.sizes();
+  for (int64_t d = last; d > first; --d) {
+    sizes[first] *= sizes[d];
+    sizes.erase(d);
+  }
+  return self.reshape(sizes);
+}
+
+Tensor composite::narrow(const Tensor& self, int64_t dim, int64_t start, int64_t length) {
+  const int64_t size = self.size(dim);
+  const int64_t first = start < 0 ? start + size : start;
+  if (first < 0 || first > size || length < 0 || length > size - first) {
+    fail("{} slices from {} do not fit in dimension {} of {}", length, start, dim, self.sizes());
+  }
+  return self.slice(dim, first, first + length);
+}
+
+std::vector<Tensor> composite::split_with_sizes(const Tensor& self, IntArrayRef split_sizes, int64_t dim) {
+  int64_t left = self.size(dim);
+  for (const int64_t length : split_sizes) left = length < 0 || left < length ? -1 : left - length;
+  if (left != 0) fail("the lengths {} do not add up to dimension {} of {}", split_sizes, dim, self.sizes());
+  std::vector<Tensor> parts;
+  parts.reserve(split_sizes.size());
+  for (int64_t start = 0; const int64_t length : split_sizes) {
+    parts.push_back(self.slice(dim, start, start + length));
+    start += length;
+  }
+  return parts;
+}
+
+std::vector<Tensor> composite::split(const Tensor& self, int64_t split_size, int64_t dim) {
+  const int64_t size = self.size(dim);
+  if (split_size < (size == 0 ? 0 : 1))
+    fail("cannot split dimension {} of {} into parts of {}", dim, self.sizes(), split_size);
+  Dims lengths = Dims::filled(size == 0 ? 1 : ((size - 1) / split_size) + 1, split_size);
+  lengths.back() = size - (split_size * (std::ssize(lengths) - 1));
+  return composite::split_with_sizes(self, lengths, dim);
+}
+
+std::vector<Tensor> composite::chunk(const Tensor& self, int64_t chunks, int64_t dim) {
+  if (chunks <= 0) fail("the number of chunks must be positive, but got {}", chunks);
+  const int64_t size = self.size(dim);
+  if (size == 0) return composite::split_with_sizes(self, Dims::filled(chunks, 0), dim);
+  return composite::split(self, ((size - 1) / chunks) + 1, dim);
+}
+
+std::vector<Tensor> composite::unbind(const Tensor& self, int64_t dim) {
+  std::vector<Tensor> slices(self.size(dim));
+  for (int64_t i = 0; i < std::ssize(slices); ++i) slices[i] = self.select(dim, i);
+  return slices;
+}
+
+Tensor composite::narrow_copy(const Tensor& self, int64_t dim, int64_t start, int64_t length) {
+  return composite::narrow(self, dim, start, length).clone(MemoryFormat::Contiguous);
+}
+
+std::vector<Tensor> composite::split_copy(const Tensor& self, int64_t split_size, int64_t dim) {
+  return copies_of(composite::split(self, split_size, dim));
+}
+
+std::vector<Tensor> composite::split_with_sizes_copy(const Tensor& self, IntArrayRef split_sizes, int64_t dim) {
+  return copies_of(composite::split_with_sizes(self, split_sizes, dim));
+}
+
+std::vector<Tensor> composite::unbind_copy(const Tensor& self, int64_t dim) {
+  return copies_of(composite::unbind(self, dim));
+}
+
+}  // namespace shunt

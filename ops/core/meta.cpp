@@ -1,0 +1,40 @@
+#include <algorithm>
+
+#include <shunt/ops/core/make_tensor.h>
+#include <shunt/ops/core/meta.h>
+
+namespace shunt {
+
+Tensor MetaTwins::operator()(const TensorBase& tensor) {
+  const Storage* original = tensor.storage();
+  auto found = std::ranges::find(storages_, original, &decltype(storages_)::value_type::first);
+  if (found == storages_.end())
+    found = storages_.emplace(found, original, Storage::allocate(kMeta, original->nbytes()));
+  return make_tensor(kMeta, found->second, tensor.spec());
+}
+
+Values MetaTwins::operator()(Arguments arguments) {
+  Values twins;
+  twins.reserve(arguments.size());
+  for (const Value& argument : arguments) {
+    twins.push_back(argument.kind() == Value::Kind::Device
+                        ? kMeta
+                        : argument.map_tensors([&](const TensorBase& tensor) { return (*this)(tensor); }));
+  }
+  return twins;
+}
+
+bool run_on_meta(const Operator& op, Arguments twins, Results results) {
+  const LocalKeysGuard no_layers({.included = {}, .excluded = {}});
+  const Call call = op.route(Backend::Meta);
+  if (call.kernel().where.line == 0) return false;  // Nothing was registered.
+  try {
+    call.run(twins, results);
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::Unsupported) return false;
+    throw;
+  }
+  return true;
+}
+
+}  // namespace shunt

@@ -1,0 +1,20 @@
+// The process's stream of random numbers. It is counter-based: each draw reserves a stretch of the stream,
+// and an element's value depends only on its position, not on the backend or the number of threads.
+#pragma once
+
+#include <cstdint>
+
+namespace shunt {
+
+// Restarts the stream. Without a call, every run starts from the same seed.
+void manual_seed(std::uint64_t seed);
+
+struct RandomPosition {
+  std::int64_t seed;
+  std::int64_t draw;
+};
+
+// A position that no other call gets until the stream restarts.
+RandomPosition next_random_position();
+
+}  // namespace shunt

@@ -1,0 +1,123 @@
+#include <shunt/ops/_to_copy.h>
+#include <shunt/ops/core/meta.h>
+#include <shunt/ops/functionalize/contents.h>
+#include <shunt/ops/functionalize/functional_form.h>
+#include <shunt/ops/functionalize/layer.h>
+#include <shunt/ops/records/destination.h>
+
+namespace shunt::functionalization {
+namespace {
+
+// The arguments with values in the place of the user's tensors.
+struct Unwrapped {
+  explicit Unwrapped(Arguments arguments) {
+    values.reserve(arguments.size());
+    for (const Value& argument : arguments) {
+      values.push_back(argument.map_tensors([&](const TensorBase& tensor) {
+        Tensor value = read(tensor);
+        laid_out_as_eager = laid_out_as_eager && (value.is_same(tensor) || value.strides() == tensor.strides());
+        return value;
+      }));
+    }
+  }
+
+  Values values;
+  bool laid_out_as_eager = true;
+};
+
+bool on_functional_backend(Arguments arguments) { return keys_of(arguments).has(Layer::Functionalize); }
+
+// Turns results into tensors for the user. Where the values' strides were not eager's, Meta tells what eager gives.
+void wrap_results(const Operator& op, Arguments arguments, bool laid_out_as_eager, Results results) {
+  if (laid_out_as_eager && !on_functional_backend(arguments)) return;
+  Values eager(results.size());
+  const bool described = run_on_meta(op, MetaTwins()(arguments), eager);
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    pool::Vector<const Geometry*> geometries;
+    eager[i].for_each_tensor([&](const TensorBase& twin) { geometries.push_back(&twin.geometry()); });
+    std::size_t next = 0;
+    results[i] = results[i].map_tensors([&](const TensorBase& value) {
+      const Geometry& geometry = described ? *geometries.at(next++) : value.geometry();
+      return value.defined() ? wrap(as_tensor(value), geometry) : Tensor();
+    });
+  }
+}
+
+void run_pure(Call call, Arguments arguments, Results results) {
+  const ExcludeGuard on_values(kUserLayers);
+  const Unwrapped unwrapped(arguments);
+  call.redispatch(unwrapped.values, results);
+  wrap_results(call.op(), arguments, unwrapped.laid_out_as_eager, results);
+}
+
+// For a mutating operator of which only the schema is known.
+void run_functional_form(Call call, Arguments arguments, Results results) {
+  const Schema& schema = call.op().schema();
+  const Operator& form = functional_form(call.op());
+  check_written_arguments_are_apart(schema, arguments);
+  const ExcludeGuard on_values(kUserLayers);
+  const Unwrapped unwrapped(arguments);
+  Values computed(form.schema().results.size());
+  form.route(keys_of(unwrapped.values), call.beneath()).run(unwrapped.values, computed);
+
+  // It returns the results that are not arguments, and then the new values of the written arguments.
+  std::size_t next = 0;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (schema.results[i].type.written) {
+      results[i] = arguments[schema.aliased_argument(i).value_or(0)];
+    } else {
+      results[i] = computed[next++].map_tensors([](const TensorBase& value) {
+        return value.defined() ? wrap(as_tensor(value), value.geometry()) : Tensor();
+      });
+    }
+  }
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    if (!schema.arguments[i].type.written) continue;
+    const TensorList values = computed[next++].to<TensorList>();
+    std::size_t item = 0;
+    arguments[i].for_each_tensor([&](const TensorBase& target) { write(target, values[item++]); });
+  }
+}
+
+void functionalize(Call call, Arguments arguments, Results results) {
+  const Schema& schema = call.op().schema();
+  const bool annotated = schema.has_aliases();
+  if (annotated || on_functional_backend(arguments)) {
+    // A composite, or a view with a kernel of its own, runs on the user's tensors, and its calls come back here.
+    const Call bottom = call.op().route(keys_of(arguments), KeySet::beneath(Layer::Capture));
+    if (bottom.kernel().key.composite == Composite::Explicit || (annotated && !schema.mutates())) {
+      return bottom.run(arguments, results);
+    }
+  }
+  (annotated ? run_functional_form : run_pure)(call, arguments, results);
+}
+
+}  // namespace
+
+void through_origin(Call call, Arguments arguments, Results results) {
+  const Operator& origin = *call.op().traits().origin;
+  const std::size_t inputs = origin.schema().arguments.size();
+  const Arguments targets = inputs == arguments.size() ? arguments.first(1) : arguments.subspan(inputs);
+
+  // What eager refuses for the layout or aliasing of the user's tensors, Meta refuses too.
+  const Values twins = MetaTwins()(arguments);
+  run_on_meta(call.op(), twins, results);
+
+  const ExcludeGuard on_values(kUserLayers);
+  const Unwrapped unwrapped(arguments.first(inputs));
+  Values computed(results.size());
+  origin.route(keys_of(unwrapped.values), call.beneath()).run(unwrapped.values, computed);
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    Tensor target = targets[i].unchecked<Tensor>();
+    const auto& value = computed[i].unchecked<Tensor>();
+    if (value.device() != target.device())
+      fail("the result is on {}, but its target on {}", value.device(), target.device());
+    resize_if_empty(target, results[i].unchecked<Tensor>().geometry());
+    write(target, value.dtype() == target.dtype() ? value : _to_copy(value, target.dtype()));
+    results[i] = target;
+  }
+}
+
+Registration register_functionalize() { return register_fallback(Layer::Functionalize, functionalize); }
+
+}  // namespace shunt::functionalization

@@ -1,0 +1,26 @@
+// The usual kernel: it fills results that the operator's shape rule has already checked and allocated.
+#pragma once
+
+#include <concepts>
+#include <string_view>
+
+#include <shunt/dispatcher/registration.h>
+#include <shunt/ops/core/tensor.h>
+
+namespace shunt {
+
+bool has_shape_rule(const Operator& op);
+
+Registration register_fill(std::string_view name, Backend backend, ErasedFunction fill, Signature signature,
+                           Location where);
+
+// `fill` takes the operator's parameters and then a `const Tensor&` for each result. It serves the in-place and
+// `out` forms too, and is not called if no result has elements.
+template <class... Parameters>
+Registration register_fill(std::string_view name, Backend backend, void (*fill)(Parameters...),
+                           Location where = Location::current()) {
+  static_assert((std::same_as<Parameters, Passed<Parameters>> && ...), "take tensors and scalars by const reference");
+  return register_fill(name, backend, reinterpret_cast<ErasedFunction>(fill), kSignature<void, Parameters...>, where);
+}
+
+}  // namespace shunt

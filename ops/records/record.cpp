@@ -1,0 +1,77 @@
+#include <shunt/ops/autograd/grad_mode.h>
+#include <shunt/ops/records/destination.h>
+#include <shunt/ops/records/record.h>
+
+namespace shunt {
+namespace {
+
+void store(const Tensor& result, Tensor& target) {
+  check_destination(result.spec(), target, Overwrites::Nothing);
+  target.copy_(result);
+}
+
+void compute_then_copy_to_self(Call call, Arguments arguments, Results results) {
+  Tensor self = arguments[0].unchecked<Tensor>();
+  Values inputs(arguments.begin(), arguments.end());
+  // Derivatives may save `self`, which is about to change.
+  if (GradMode::is_enabled() && keys_of(arguments).has(Layer::Autograd)) {
+    for (Value& input : inputs) {
+      if (input.is_tensor() && input.unchecked<Tensor>().is_same(self)) input = self.clone();
+    }
+  }
+  store((*call.op().traits().origin)(inputs)[0].to<Tensor>(), self);
+  results[0] = self;
+}
+
+void compute_then_copy_to_out(Call call, Arguments arguments, Results results) {
+  const Arguments inputs = arguments.first(arguments.size() - results.size());
+  const Values computed = (*call.op().traits().origin)(inputs);
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    Tensor out = arguments[inputs.size() + i].unchecked<Tensor>();
+    resize_if_empty(out, computed[i].to<Tensor>().geometry());
+    store(computed[i].to<Tensor>(), out);
+    results[i] = out;
+  }
+}
+
+}  // namespace
+
+Forms::Forms(const Record& record, std::any rule) : where(record.where) {
+  const auto define = [&](std::string_view schema, OperatorTraits traits) -> const Operator* {
+    if (schema.empty()) return nullptr;
+    registration += define_operator(schema, std::move(traits), where);
+    return &Operator::find(schema.substr(0, schema.find('(')));
+  };
+  const std::string doc(record.doc);
+  op = define(record.schema, {doc, {record.samples.begin(), record.samples.end()}, nullptr, std::move(rule)});
+  inplace = define(record.inplace, {doc, {}, op});
+  out = define(record.out, {doc, {}, op});
+  copy = define(record.copy, {doc, {}, op});
+  scatter = define(record.scatter, {doc, {}, op});
+}
+
+void Forms::add(const Operator* form, DispatchKey key, Implementation kernel) {
+  if (form != nullptr) registration += register_kernel(form->name(), key, std::move(kernel), where);
+}
+
+void Forms::add_derivatives(const Record& record) {
+  const auto add_under = [&](DispatchKey key, const std::optional<autograd::Derivative>& derivative) {
+    if (!derivative) return;
+    const Implementation recording = autograd::recording_kernel(*derivative);
+    add(op, key, recording);
+    add(inplace, key, recording);
+  };
+  add_under(Layer::Autograd, record.derivative);
+  add_under({Layer::Autograd, std::nullopt, true}, record.nested_derivative);
+  add(out, Layer::Autograd, autograd::refuse_gradients);
+}
+
+Registration define_record(const Record& record) {
+  Forms forms(record, {});
+  forms.add_derivatives(record);
+  forms.add(forms.inplace, Composite::Implicit, compute_then_copy_to_self);
+  forms.add(forms.out, Composite::Implicit, compute_then_copy_to_out);
+  return std::move(forms.registration);
+}
+
+}  // namespace shunt

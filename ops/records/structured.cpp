@@ -1,0 +1,63 @@
+#include <shunt/ops/functionalize/layer.h>
+#include <shunt/ops/records/fill.h>
+#include <shunt/ops/records/structured.h>
+
+namespace shunt {
+namespace {
+
+Registration register_forms(const StructuredForms& forms, Location where) {
+  const Adapters& adapters = *forms.adapters;
+  const auto state = std::make_shared<const StructuredForms>(forms);
+  Registration registration = register_kernel(forms.op->name(), forms.backend, adapters.op(state), where);
+  if (forms.inplace != nullptr) {
+    registration += register_kernel(forms.inplace->name(), forms.backend, adapters.inplace(state), where);
+  }
+  if (forms.out != nullptr)
+    registration += register_kernel(forms.out->name(), forms.backend, adapters.out(state), where);
+  return registration;
+}
+
+const StructuredForms* structured_forms(const Operator& op) {
+  const auto* shared = std::any_cast<std::shared_ptr<StructuredForms>>(&op.traits().rule);
+  return shared != nullptr ? shared->get() : nullptr;
+}
+
+}  // namespace
+
+bool has_shape_rule(const Operator& op) { return structured_forms(op) != nullptr; }
+
+Registration define_structured(const Record& record, ErasedFunction rule, const Adapters& adapters) {
+  const auto structured = std::make_shared<StructuredForms>();
+  Forms forms(record, structured);
+  *structured = {forms.op, forms.inplace, forms.out, &adapters, record.overwrites, record.transfers, rule};
+  forms.registration += register_forms(*structured, record.where);
+  forms.add_derivatives(record);
+  if (forms.inplace != nullptr) forms.add(forms.inplace, Layer::InplaceOrView, adapters.inplace_bookkeeping({}));
+  forms.add(forms.inplace, Layer::Functionalize, functionalization::through_origin);
+  forms.add(forms.out, Layer::Functionalize, functionalization::through_origin);
+  return std::move(forms.registration);
+}
+
+Registration register_fill(std::string_view name, Backend backend, ErasedFunction fill, Signature signature,
+                           Location where) {
+  const StructuredForms* described = structured_forms(Operator::find(name));
+  if (described == nullptr) {
+    fail("{}: {} has no shape rule, so its kernel makes its own results; use register_kernel", where, name);
+  }
+  Schema expected = described->op->schema();
+  expected.arguments.insert(expected.arguments.end(), expected.results.size(), {.name = "result"});
+  expected.results.clear();
+  check_signature(expected, signature, format("the kernel at {}", where));
+  StructuredForms forms = *described;
+  forms.fill = fill;
+  forms.backend = backend;
+  return register_forms(forms, where);
+}
+
+Device checked_result_device(const StructuredForms& forms, Arguments arguments) {
+  const Device device = result_device(arguments, forms.backend, forms.transfers);
+  if (forms.backend == Backend::Meta && !device.is_meta()) fail("a tensor on meta has no data to bring to {}", device);
+  return device;
+}
+
+}  // namespace shunt

@@ -1,0 +1,98 @@
+namespace: shunt
+includes: [shunt/ops/shapes/creation.h]
+operators:
+
+- func: empty.memory_format(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+  doc: A tensor whose elements are not set.
+  shape: fresh(size, dtype, memory_format)
+  dispatch: {CPU: empty}
+  samples: ["[2,0]"]
+
+- func: empty_strided(SymInt[] size, SymInt[] stride, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: A tensor with the given strides, whose elements are not set.
+  shape: fresh_strided(size, stride, dtype)
+  dispatch: {CPU: empty_strided}
+  samples: ["[2,0], [1,2]"]
+
+- func: empty_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+  doc: A tensor like self, whose elements are not set.
+  dispatch: {CompositeImplicitAutograd: empty_like}
+  samples: ["f32[2,0]"]
+
+- func: full(SymInt[] size, Scalar fill_value, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: A tensor with one value everywhere.
+  shape: full_shape(size, fill_value, dtype)
+  dispatch: {CPU: full}
+  samples: ["[2,3], 1.5", "[4], 7", "[], True", "[3], 2, dtype=float16"]
+
+- func: full_like(Tensor self, Scalar fill_value, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+  doc: A tensor like self, with one value everywhere.
+  dispatch: {CompositeImplicitAutograd: full_like}
+  samples: ["f32[2,3], 1.5"]
+
+- func: zeros(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: A tensor of zeros.
+  dispatch: {CompositeImplicitAutograd: zeros}
+  samples: ["[2,3]", "[2], dtype=int32"]
+
+- func: zeros_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+  doc: A tensor of zeros like self.
+  dispatch: {CompositeImplicitAutograd: zeros_like}
+  samples: ["f32[2,3]"]
+
+- func: ones(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: A tensor of ones.
+  dispatch: {CompositeImplicitAutograd: ones}
+  samples: ["[2,3]"]
+
+- func: ones_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+  doc: A tensor of ones like self.
+  dispatch: {CompositeImplicitAutograd: ones_like}
+  samples: ["i64[2,3]"]
+
+- func: arange.start_step(Scalar start, Scalar end, Scalar step=1, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: The numbers from start up to but without end, a step apart.
+  shape: arange_shape(start, end, step, dtype)
+  dispatch: {CPU: arange}
+  samples: ["1, 10, 3", "1., -1., -0.25"]
+
+- func: arange(Scalar end, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  also: arange.start(Scalar start, Scalar end, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: The numbers from start, or from 0, up to but without end, 1 apart.
+  dispatch: {CompositeImplicitAutograd: arange}
+  samples: ["5", "2, 6"]
+
+- func: rand(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: Random numbers, uniform from 0 up to but without 1.
+  dispatch: {CompositeImplicitAutograd: rand}
+  samples: ["[2,3]", "[5], dtype=bfloat16"]
+
+- func: randn(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: Random numbers from the standard normal distribution.
+  dispatch: {CompositeImplicitAutograd: randn}
+  samples: ["[2,3]", "[5], dtype=float64"]
+
+- func: randperm(SymInt n, *, ScalarType? dtype=long, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: The numbers from 0 to n - 1 in a random order.
+  dispatch: {CompositeImplicitAutograd: randperm}
+  samples: ["7"]
+
+# A draw is a pure function of its place in the random stream, so it may run late, or on any backend.
+
+- func: _draw_uniform(SymInt[] size, int seed, int draw, ScalarType? dtype, Device? device) -> Tensor
+  doc: The uniform numbers of one draw of the random stream.
+  shape: fresh_floating(size, dtype)
+  dispatch: {CPU: draw_uniform}
+  samples: ["[2,3], 1, 2, None, None"]
+
+- func: _draw_normal(SymInt[] size, int seed, int draw, ScalarType? dtype, Device? device) -> Tensor
+  doc: The standard normal numbers of one draw of the random stream.
+  shape: fresh_floating(size, dtype)
+  dispatch: {CPU: draw_normal}
+  samples: ["[2,3], 1, 2, None, None"]
+
+- func: _draw_permutation(SymInt n, int seed, int draw, Device? device) -> Tensor
+  doc: The permutation of one draw of the random stream.
+  shape: fresh(n, kLong)
+  dispatch: {CPU: draw_permutation}
+  samples: ["5, 1, 2, None"]

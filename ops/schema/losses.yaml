@@ -1,0 +1,35 @@
+namespace: shunt
+includes: [shunt/ops/shapes/losses.h]
+operators:
+
+- func: cross_entropy_loss(Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean, SymInt ignore_index=-100, float label_smoothing=0.0) -> Tensor
+  doc: The cross entropy between the softmax of scores and the targets, which are class numbers or probabilities.
+  dispatch: {CompositeImplicitAutograd: cross_entropy_loss}
+  samples:
+  - "f32[4,3], i64[4](0, 2)"
+  - "f32[2,3,2], i64[2,2](0, 2), reduction=0, ignore_index=1, label_smoothing=0.2"
+  - "f32[4,3], f32[4,3](0, 1), f32[3](0.5, 2), label_smoothing=0.1"
+
+- func: nll_loss(Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean, SymInt ignore_index=-100) -> Tensor
+  doc: Minus the score of each target's class. The mean is weighted, and leaves out ignored targets.
+  dispatch: {CompositeImplicitAutograd: nll_loss}
+  samples: ["f32[4,3], i64[4](0, 2)"]
+
+- func: nll_loss_forward(Tensor self, Tensor target, Tensor? weight, int reduction, SymInt ignore_index) -> (Tensor output, Tensor total_weight)
+  doc: nll_loss, and the sum of the targets' weights.
+  variants: [out=output]
+  shape: nll_loss_shape(self, target, weight, reduction)
+  dispatch: {CPU: nll_loss_forward}
+  grad:
+    self: nll_loss_backward(grad, self, target, weight, reduction, ignore_index, result1)
+  samples: ["f32[4,3], i64[4](0, 2), None, 1, -100", "f32[4,3], i64[4](0, 2), None, 0, 1", "f32[3], i64[](0, 2), None, 2, -100"]
+
+- func: nll_loss_backward(Tensor grad_output, Tensor self, Tensor target, Tensor? weight, int reduction, SymInt ignore_index, Tensor total_weight) -> Tensor
+  doc: The gradient of nll_loss.
+  shape: nll_loss_backward_shape(grad_output, self, target, weight, reduction, total_weight)
+  dispatch: {CPU: nll_loss_backward}
+  grad:
+    grad_output: nll_loss(grad, target, weight, reduction, ignore_index)
+    self: none
+    total_weight: none
+  samples: ["f32[4], f32[4,3], i64[4](0, 2), None, 0, -100, f32[](1, 2)"]

@@ -1,0 +1,86 @@
+namespace: shunt
+includes: [shunt/ops/autograd/formulas.h, shunt/ops/shapes/reductions.h]
+operators:
+
+- func: sum.dim_IntList(Tensor self, int[1]? dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+  doc: The sum over some dimensions, or over all if none is named.
+  variants: [method, out=IntList_out]
+  shape: sum_shape(self, dim, keepdim, dtype)
+  dispatch: {CPU: sum}
+  grad:
+    self: spread(grad, self.sizes(), dim, keepdim)
+  samples: ["f32[2,3,4], [1]", "f32[2,3,4], [0,2], True", "bool[2,5], [-1]", "f32[0,2], [0]", "f16[3,4], None, dtype=float32"]
+
+- func: sum(Tensor self, *, ScalarType? dtype=None) -> Tensor
+  doc: The sum of all elements.
+  variants: [method]
+  dispatch: {CompositeImplicitAutograd: sum}
+  samples: ["f32[2,3]", "i32[4]"]
+
+- func: sum_to_size(Tensor(a) self, SymInt[] size) -> Tensor(a)
+  doc: The sum over the dimensions along which those sizes would broadcast to self; self if there are none.
+  variants: [method]
+  dispatch: {CompositeImplicitAutograd: sum_to_size}
+  samples: ["f32[2,3,4], [3,1]"]
+
+- func: mean.dim(Tensor self, int[1]? dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+  also: mean(Tensor self, *, ScalarType? dtype=None) -> Tensor
+  doc: The mean over some dimensions, or over all if none is named.
+  variants: [method]
+  dispatch: {CompositeImplicitAutograd: mean}
+  samples: ["f32[2,3,4], [0,2]", "i64[4], [0], dtype=float64", "f32[2,3]"]
+
+- func: argmax(Tensor self, int? dim=None, bool keepdim=False) -> Tensor
+  doc: The index of the first greatest element along a dimension, or among all in row-major order. NaN is the greatest.
+  variants: [method, out]
+  shape: arg_extreme_shape(self, dim, keepdim)
+  dispatch: {CPU: argmax}
+  samples: ["f32[3,4], 1", "i64[3,4], 0, True", "f32[2,3]"]
+
+- func: softmax.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor
+  doc: The exponentials, scaled to add up to 1 along a dimension.
+  variants: [method]
+  dispatch: {CompositeImplicitAutograd: softmax}
+  samples: ["f32[2,5], 1", "i64[3], 0, float64"]
+
+- func: _softmax(Tensor self, int dim, bool half_to_float) -> Tensor
+  doc: softmax without a conversion first.
+  variants: [out]
+  shape: softmax_shape(self, dim, half_to_float)
+  dispatch: {CPU: softmax}
+  grad:
+    self: _softmax_backward_data(grad, result, dim, self.dtype())
+  samples: ["f32[2,5], 1, False", "f32[3,2,2], 0, False", "f16[2,3], -1, True"]
+
+- func: _softmax_backward_data(Tensor grad_output, Tensor output, int dim, ScalarType input_dtype) -> Tensor
+  doc: The gradient of softmax, from its result.
+  shape: softmax_backward_shape(grad_output, output, dim, input_dtype)
+  dispatch: {CPU: softmax_backward}
+  grad:
+    grad_output: output * (grad - (grad * output).sum(dim, true))
+    output: grad * (grad_output - (grad_output * output).sum(dim, true)) - grad_output * (grad * output).sum(dim, true)
+  samples: ["f64[2,5], f64[2,5](0, 1), 1, float64"]
+
+- func: log_softmax.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor
+  doc: The logarithm of softmax, computed without overflow.
+  variants: [method]
+  dispatch: {CompositeImplicitAutograd: log_softmax}
+  samples: ["f32[2,5], 1"]
+
+- func: _log_softmax(Tensor self, int dim, bool half_to_float) -> Tensor
+  doc: log_softmax without a conversion first.
+  variants: [out]
+  shape: softmax_shape(self, dim, half_to_float)
+  dispatch: {CPU: log_softmax}
+  grad:
+    self: _log_softmax_backward_data(grad, result, dim, self.dtype())
+  samples: ["f32[2,5], 1, False", "f32[3,2,2], 1, False"]
+
+- func: _log_softmax_backward_data(Tensor grad_output, Tensor output, int dim, ScalarType input_dtype) -> Tensor
+  doc: The gradient of log_softmax, from its result.
+  shape: softmax_backward_shape(grad_output, output, dim, input_dtype)
+  dispatch: {CPU: log_softmax_backward}
+  grad:
+    grad_output: grad - (grad * output.exp()).sum(dim, true)
+    output: -grad * output.exp() * grad_output.sum(dim, true)
+  samples: ["f64[2,5], f64[2,5](-3, 0), 0, float64"]

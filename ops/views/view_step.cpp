@@ -1,0 +1,49 @@
+#include <algorithm>
+
+#include <shunt/ops/permute.h>
+#include <shunt/ops/view.h>
+#include <shunt/ops/views/view_step.h>
+
+namespace shunt {
+
+Tensor packed(const Tensor& tensor) {
+  return tensor.geometry() == Geometry::contiguous(tensor.sizes()) ? tensor : tensor.clone(MemoryFormat::Contiguous);
+}
+
+Tensor undo_rearrangement(const Tensor& view, const Geometry& selection, IntArrayRef input_sizes, bool copy) {
+  const Dims order = selection.stride_order();
+  Tensor undone = view;
+  if (!std::ranges::is_sorted(order)) undone = copy ? permute_copy(view, order) : view.permute(order);
+  if (undone.sizes() != input_sizes || undone.is_same(view)) {
+    undone = copy ? view_copy(undone, input_sizes) : undone.reshape(input_sizes);
+  }
+  return undone;
+}
+
+Tensor ViewStep::apply(const Tensor& base, bool copy) const {
+  if (copy) return call(*family_->copy, base);
+  const bool may_be_refused = family_->reads == ViewReads::Strides && base.geometry() != input_.geometry;
+  return call(*family_->view, may_be_refused ? packed(base) : base);
+}
+
+Tensor ViewStep::invert(const Tensor& base, const Tensor& view, InverseReturnMode mode) const {
+  const bool copy = mode == InverseReturnMode::NeverView;
+  if (view.dtype() != input_.dtype) {
+    if (copy) return view_copy(view, input_.dtype);
+    const bool as_it_was = mode == InverseReturnMode::AlwaysView || view.geometry() == describe(input_).geometry;
+    return (as_it_was ? view : packed(view)).view(input_.dtype);
+  }
+  if (family_->scatter == nullptr) return undo_rearrangement(view, selection(), input_.geometry.sizes, copy);
+  if (mode != InverseReturnMode::AlwaysView) return call(*family_->scatter, {base, view});
+
+  const Geometry expected = describe(input_).geometry;
+  Geometry shifted = view.geometry();
+  shifted.offset = expected.offset;
+  if (!shifted.same_places(expected)) {
+    fail("cannot undo {} as a view: expected {}, but got {}", family_->view->name(), expected, view.geometry());
+  }
+  const Geometry& before = input_.geometry;
+  return view.as_strided(before.sizes, before.strides, before.offset + view.storage_offset() - expected.offset);
+}
+
+}  // namespace shunt

@@ -1,0 +1,10 @@
+// All of shunt for applications. One operator's header, such as <shunt/ops/add.h>, compiles faster.
+#pragma once
+
+#include <shunt/backends/cpu/threads.h>
+#include <shunt/ops/autograd/engine.h>
+#include <shunt/ops/autograd/grad_mode.h>
+#include <shunt/ops/core/random.h>
+#include <shunt/ops/core/reduction.h>
+#include <shunt/ops/functionalize/functionalize.h>
+#include <shunt/ops/operators.h>

@@ -1,0 +1,22 @@
+// The subcommands of `shunt`. Each prints to standard output and gives the exit status.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <shunt/graph/interpreter.h>
+
+namespace shunt::tools {
+
+// `path` is a .json file with one program, or any other file or "-" with one on each line.
+int run_programs(const std::string& path, const RunMode& mode);
+
+// Those whose name or description has the word.
+int list_operators(const std::string& word);
+
+int explain(const Operator& op, bool as_json);
+// The same for a scratch operator with a kernel under each of the keys.
+int explain_what_if(const std::vector<std::string>& keys, bool as_json);
+
+}  // namespace shunt::tools

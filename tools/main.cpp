@@ -1,0 +1,70 @@
+// The `shunt` command's flags.
+#include <exception>
+#include <iostream>
+
+#include <CLI/CLI.hpp>
+
+#include <shunt/backends/cpu/threads.h>
+#include <shunt/dispatcher/trace.h>
+
+#include "commands.h"
+
+namespace {
+
+int run_command(int argc, char** argv) {
+  CLI::App app("Runs tensor programs, and shows how operators are dispatched.", "shunt");
+  app.require_subcommand(1)->fallthrough();
+  app.set_version_flag("--version", SHUNT_VERSION);
+  app.add_flag_callback(
+      "--trace", [] { shunt::set_tracing(true); }, "Log each call's route through the layers to standard error");
+  app.add_option_function<int>("--threads", shunt::set_num_threads, "Threads for one operator (default: all cores)");
+
+  std::string path;
+  std::string backend = "cpu";
+  std::string functionalize;
+  CLI::App* run = app.add_subcommand("run", "Run programs, and print a line of JSON for each");
+  run->add_option("file", path, "A .json file with one program; a .jsonl file, or -, with one on each line")
+      ->required();
+  run->add_option("--backend", backend, "Where the tensors live")->capture_default_str();
+  run->add_option("--functionalize", functionalize, "Remove mutation, and keep views or make them copies")
+      ->check(CLI::IsMember({"views", "copies"}));
+
+  std::string word;
+  CLI::App* ops = app.add_subcommand("ops", "List operators");
+  ops->add_option("word", word, "Only those whose name or description has this");
+
+  std::string name;
+  std::vector<std::string> keys;
+  bool as_json = false;
+  CLI::App* explain = app.add_subcommand("explain", "Show which kernel serves each dispatch key of an operator");
+  CLI::Option* named = explain->add_option("operator", name, "Such as add.Tensor");
+  const CLI::Option* what_if =
+      explain->add_option("--what-if", keys, "Instead, a scratch operator with kernels under these keys")
+          ->delimiter(',')
+          ->excludes(named);
+  explain->add_flag("--json", as_json, "Print an object: each key, and the registration that serves it or null");
+  CLI11_PARSE(app, argc, argv);
+
+  if (ops->parsed()) return shunt::tools::list_operators(word);
+  if (what_if->count() > 0) return shunt::tools::explain_what_if(keys, as_json);
+  if (explain->parsed()) {
+    if (name.empty()) shunt::fail("explain needs an operator, such as add.Tensor, or --what-if");
+    return shunt::tools::explain(shunt::Operator::find(name), as_json);
+  }
+  shunt::RunMode mode{std::string_view(backend)};
+  if (!functionalize.empty())
+    mode.functionalize = functionalize == "views" ? shunt::Remove::Mutations : shunt::Remove::MutationsAndViews;
+  return shunt::tools::run_programs(path, mode);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  std::ios::sync_with_stdio(false);
+  try {
+    return run_command(argc, argv);
+  } catch (const std::exception& error) {
+    std::cerr << "shunt: " << error.what() << '\n';
+    return 1;
+  }
+}
