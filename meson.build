@@ -58,3 +58,16 @@ shunt = declare_dependency(link_with: libshunt, dependencies: [headers, boost, t
 subdir('tools')
 # Declared here, so that it is build/shunt.
 shunt_command = executable('shunt', command_sources, link_whole: command_flags, dependencies: [shunt, fmt, json])
+
+# Meson also writes meson-uninstalled/shunt-uninstalled.pc, with which `pkg-config shunt` works from the build folder.
+pkgconfig = import('pkgconfig')
+pkgconfig.generate(
+  libshunt,
+  description: 'An operator dispatcher and tensor runtime',
+  extra_cflags: '-std=c++20',
+  libraries: '-Wl,-rpath,${runpath}',
+  variables: 'runpath=${libdir}',
+  uninstalled_variables: ['runpath=${prefix}', 'shunt_gen=${prefix}/codegen/shunt-gen'],
+)
+
+subdir('tests')

@@ -1,7 +1,8 @@
+#include <shunt/backends/cpu/target.h>
+
 #include <cstring>
 
 #include <shunt/backends/cpu/convert.h>
-#include <shunt/backends/cpu/target.h>
 #include <shunt/dispatcher/tensor/visit_dtype.h>
 
 #undef HWY_TARGET_INCLUDE

@@ -1,12 +1,13 @@
 // Makes kernels of the `element:` arithmetic in operator records. The generated source that includes this has
 // defined SHUNT_ELEMENTS as the file with that arithmetic. It is compiled once for each target.
+#include <shunt/backends/cpu/target.h>
+
 #include <array>
 #include <type_traits>
 #include <utility>
 
 #include <shunt/backends/cpu/elementwise.h>
 #include <shunt/backends/cpu/loop_nest.h>
-#include <shunt/backends/cpu/target.h>
 #include <shunt/ops/records/fill.h>
 
 #undef HWY_TARGET_INCLUDE

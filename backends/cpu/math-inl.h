@@ -6,13 +6,15 @@
 #define SHUNT_CPU_MATH_INL
 #endif
 
+#include <shunt/backends/cpu/target.h>
+
 #include <cmath>
 #include <concepts>
 #include <limits>
 
-#include <shunt/backends/cpu/pack-inl.h>
-// Highway comes after target.h.
 #include <hwy/contrib/math/math-inl.h>
+
+#include <shunt/backends/cpu/pack-inl.h>
 
 HWY_BEFORE_NAMESPACE();
 namespace shunt::cpu::HWY_NAMESPACE {

@@ -7,14 +7,14 @@
 #define SHUNT_CPU_PACK_INL
 #endif
 
+#include <shunt/backends/cpu/target.h>
+
 #include <array>
 #include <concepts>
 #include <cstdint>
 #include <cstring>
 #include <type_traits>
 
-#include <shunt/backends/cpu/target.h>
-// Highway comes after target.h.
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();

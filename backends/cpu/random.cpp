@@ -1,5 +1,7 @@
 // Random numbers from Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011), keyed by the seed and counted by the
 // draw and the position in it.
+#include <shunt/backends/cpu/target.h>
+
 #include <algorithm>
 #include <array>
 #include <numbers>
@@ -7,7 +9,6 @@
 
 #include <shunt/backends/cpu/copies.h>
 #include <shunt/backends/cpu/lane_types.h>
-#include <shunt/backends/cpu/target.h>
 #include <shunt/backends/cpu/threads.h>
 
 #include "operators_cpu.h"

@@ -1,5 +1,7 @@
 // Sums and argmax. Sums add in pairs, in an order that the sizes alone decide, so they are accurate however long
 // they are and the same on any number of threads.
+#include <shunt/backends/cpu/target.h>
+
 #include <algorithm>
 #include <array>
 #include <limits>
@@ -7,7 +9,6 @@
 #include <shunt/backends/cpu/copies.h>
 #include <shunt/backends/cpu/lane_types.h>
 #include <shunt/backends/cpu/rows.h>
-#include <shunt/backends/cpu/target.h>
 #include <shunt/ops/core/make_tensor.h>
 #include <shunt/ops/shapes/reductions.h>
 

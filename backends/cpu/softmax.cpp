@@ -1,9 +1,10 @@
 // softmax and log_softmax, forward and backward, a row at a time.
+#include <shunt/backends/cpu/target.h>
+
 #include <limits>
 
 #include <shunt/backends/cpu/lane_types.h>
 #include <shunt/backends/cpu/rows.h>
-#include <shunt/backends/cpu/target.h>
 
 #include "operators_cpu.h"
 

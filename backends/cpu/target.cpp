@@ -1,10 +1,10 @@
+#include <shunt/backends/cpu/target.h>
+
 #include <cstdio>
 #include <cstdlib>
 #include <string_view>
 
 #include <hwy/targets.h>
-
-#include <shunt/backends/cpu/target.h>
 
 namespace shunt::cpu {
 

@@ -16,15 +16,12 @@ Ref<const ViewStep> step_of(Call call, Arguments arguments, std::size_t tensors 
 }
 
 void copy_form(Call call, Arguments arguments, Results results) {
-  const Ref<const ViewStep> step = step_of(call, arguments);
-  const Tensor& self = self_of(arguments);
-  if (step->family().reads != ViewReads::Strides) {
-    results[0] = step->apply(self).clone(MemoryFormat::Contiguous);
-    return;
-  }
+  const auto& family = call.state<ViewKernels>();
   // Copy first, and the view exists whatever the strides were.
-  const Tensor copy = self.clone(MemoryFormat::Contiguous);
-  results[0] = twin_of(step->apply(copy));
+  const bool copies_first = family.reads == ViewReads::Strides;
+  const Tensor source = copies_first ? self_of(arguments).clone(MemoryFormat::Contiguous) : self_of(arguments);
+  const Tensor view = family.make_step(family, source, arguments.subspan(1))->apply(source);
+  results[0] = copies_first ? twin_of(view) : view.clone(MemoryFormat::Contiguous);
 }
 
 // A copy that lies in its storage as the original does, with what is in the gaps, which `as_strided` can see.
@@ -83,7 +80,11 @@ void run_unrecorded(Call call, Arguments arguments, Results results) {
 
 void record_copy(Call call, Arguments arguments, Results results) {
   run_unrecorded(call, arguments, results);
-  autograd::record_view(results[0].unchecked<Tensor>(), self_of(arguments), *step_of(call, arguments));
+  const auto& family = call.state<ViewKernels>();
+  const Tensor& self = self_of(arguments);
+  const TensorSpec copied{Geometry::contiguous(self.sizes()), self.dtype()};
+  const Tensor source = family.reads == ViewReads::Strides ? make_tensor(self.device(), Ref<Storage>(), copied) : self;
+  autograd::record_view(results[0].unchecked<Tensor>(), self, *family.make_step(family, source, arguments.subspan(1)));
 }
 
 void record_scatter(Call call, Arguments arguments, Results results) {

@@ -20,10 +20,17 @@ Tensor undo_rearrangement(const Tensor& view, const Geometry& selection, IntArra
   return undone;
 }
 
+bool ViewStep::surely_exists_for(const Geometry& base) const {
+  if (family_->reads != ViewReads::Strides) return true;
+  // Only a change of dtype cares for the offset.
+  Geometry moved = base;
+  if (describe(input_).dtype == input_.dtype) moved.offset = input_.geometry.offset;
+  return moved.same_places(input_.geometry);
+}
+
 Tensor ViewStep::apply(const Tensor& base, bool copy) const {
   if (copy) return call(*family_->copy, base);
-  const bool may_be_refused = family_->reads == ViewReads::Strides && base.geometry() != input_.geometry;
-  return call(*family_->view, may_be_refused ? packed(base) : base);
+  return call(*family_->view, surely_exists_for(base.geometry()) ? base : packed(base));
 }
 
 Tensor ViewStep::invert(const Tensor& base, const Tensor& view, InverseReturnMode mode) const {

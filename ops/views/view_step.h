@@ -45,7 +45,7 @@ class ViewStep : public RefCounted {
   // Which elements it takes: their places in a contiguous input.
   Geometry selection() const { return describe({Geometry::contiguous(input_.geometry.sizes), input_.dtype}).geometry; }
 
-  // The same view of another tensor, or with `copy` its `_copy` form.
+  // The same view of another tensor (or of a copy, if its strides may forbid it), or with `copy` its `_copy` form.
   Tensor apply(const Tensor& base, bool copy = false) const;
   // A tensor like `base` whose view holds `view`. AlwaysView does not look at `base`.
   Tensor invert(const Tensor& base, const Tensor& view, InverseReturnMode mode) const;
@@ -59,6 +59,7 @@ class ViewStep : public RefCounted {
   }
 
  private:
+  bool surely_exists_for(const Geometry& base) const;
   // Calls a form with `tensors`, and then the view's own arguments.
   virtual Tensor call(const Operator& form, TensorList tensors) const = 0;
 

@@ -1,0 +1,104 @@
+#!/usr/bin/env python3
+"""Times shunt beside libtorch, taking turns, and prints the ratios."""
+
+import argparse
+import collections
+import os
+import pathlib
+import shlex
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+
+HERE = pathlib.Path(__file__).parent
+COMPILER = [*shlex.split(os.environ.get("CXX", "c++")), "-std=c++20", "-O2"]
+ONE_HEADER = "#include <{0}/ops/add.h>\n{1}::Tensor twice(const {1}::Tensor& x) {{ return {1}::add(x, x); }}\n"
+
+
+def peer_includes(prefix: pathlib.Path) -> list[str]:
+    return ["-DPEER", f"-I{prefix / 'include'}"]
+
+
+def build_peer(prefix: pathlib.Path, build: pathlib.Path) -> pathlib.Path:
+    program = build / "benchmarks-libtorch"
+    library = prefix / "lib"
+    stamp = build / "benchmarks-libtorch.prefix"
+    sources = sorted(HERE.glob("*.cpp"))
+    newest = max(path.stat().st_mtime for path in [*sources, *HERE.glob("*.h")])
+    if not (program.exists() and program.stat().st_mtime > newest and stamp.read_text() == str(prefix)):
+        print("Building the benchmarks against libtorch ...", flush=True)
+        stamp.write_text(str(prefix))
+        paths = [f"-L{library}", f"-Wl,-rpath,{library}", f"-Wl,-rpath-link,{library}"]
+        libraries = ["-Wl,--no-as-needed", "-ltorch_cpu", "-lc10"]
+        subprocess.run([*COMPILER, *peer_includes(prefix), *sources, *paths, *libraries, "-o", program], check=True)
+    return program
+
+
+def nanoseconds(program: pathlib.Path, arguments: list[str]) -> dict[str, float]:
+    lines = subprocess.run([program, *arguments], check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines()
+    return {name: float(value) for name, value in map(str.split, lines)}
+
+
+def compile_nanoseconds(source: str, flags: list[str]) -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as folder:
+        start = time.perf_counter_ns()
+        subprocess.run([*COMPILER, *flags, "-xc++", "-c", "-", "-o", f"{folder}/a.o"], input=source, text=True, check=True)
+        return {"compile/one_header": time.perf_counter_ns() - start}
+
+
+def shunt_flags(build: pathlib.Path) -> list[str]:
+    environment = os.environ | {"PKG_CONFIG_PATH": str(build / "meson-uninstalled")}
+    return shlex.split(subprocess.check_output(["pkg-config", "--cflags", "shunt"], env=environment, text=True))
+
+
+def duration(value: float) -> str:
+    unit, size = next((u, s) for u, s in [("s", 1e9), ("ms", 1e6), ("us", 1e3), ("ns", 1)] if value >= s or s == 1)
+    return f"{value / size:.1f} {unit:2}"
+
+
+def report(peer: dict[str, float], ours: dict[str, float]) -> None:
+    print(f"{'workload':32}{'libtorch':>12}{'shunt':>12}{'ratio':>9}")
+    groups = collections.defaultdict(list)
+    for name in sorted(ours, key=lambda name: name.partition("/")[0]):
+        ratio = peer[name] / ours[name]
+        groups[name.partition("/")[0]].append(ratio)
+        print(f"{name:32}{duration(peer[name]):>12}{duration(ours[name]):>12}{ratio:>8.2f}x")
+    print()
+    for group, ratios in groups.items():
+        print(f"{group + '/':12} geometric mean {statistics.geometric_mean(ratios):6.2f}x, worst {min(ratios):6.2f}x")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
+    parser.add_argument("--libtorch", type=pathlib.Path, required=True, help="a prefix with include/ and lib/")
+    parser.add_argument("--build", type=pathlib.Path, default=pathlib.Path("build"), help=argparse.SUPPRESS)
+    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--shift", type=int, default=0, help="added to the sizes, to move them off round numbers")
+    parser.add_argument("--only", default="", help="only workloads with this in their names")
+    parser.add_argument("--rounds", type=int, default=3, help="turns for each side; the fastest counts")
+    options = parser.parse_args()
+    prefix, build = options.libtorch.resolve(), options.build.resolve()
+    if not (prefix / "include/ATen/ATen.h").exists():
+        sys.exit(f"{prefix} is no libtorch prefix: it lacks include/ATen/ATen.h")
+
+    sides = [
+        (build_peer(prefix, build), ONE_HEADER.format("ATen", "at"), peer_includes(prefix)),
+        (build / "tests/benchmarks/benchmarks", ONE_HEADER.format("shunt", "shunt"), shunt_flags(build)),
+    ]
+    best: list[dict[str, float]] = [{}, {}]
+    for _ in range(options.rounds):
+        for (program, source, flags), fastest in zip(sides, best, strict=True):
+            times = nanoseconds(program, [str(options.threads), str(options.shift), options.only])
+            if options.only in "compile/one_header":
+                times |= compile_nanoseconds(source, flags)
+            fastest.update((name, min(value, fastest.get(name, value))) for name, value in times.items())
+    if not best[1]:
+        sys.exit(f"no workload has '{options.only}' in its name")
+    report(*best)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

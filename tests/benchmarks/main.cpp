@@ -1,0 +1,17 @@
+// Usage: benchmarks [THREADS [SHIFT [FILTER]]]
+#include <exception>
+
+#include "measure.h"
+
+int main(int argc, char** argv) try {
+  lib::set_num_threads(argc > 1 ? std::stoi(argv[1]) : 1);
+  const std::int64_t off = argc > 2 ? std::stoi(argv[2]) : 0;
+  if (argc > 3) filter = argv[3];
+  measure_dispatch();
+  measure_functionalization();
+  measure_products(off);
+  measure_workloads(off);
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
+}
