@@ -47,13 +47,16 @@ libshunt = shared_library(
   ops_sources,
   generated_ops,
   graph_sources,
-  'backends/builtin.cpp',
+  backend_sources,
   cpp_args: library_args,
   dependencies: [headers, boost, fmt, json, spdlog, threads, cpu_backend],
   link_whole: schema_library,
   link_args: compiler.get_supported_link_arguments('-Wl,-Bsymbolic-functions'),
 )
 shunt = declare_dependency(link_with: libshunt, dependencies: [headers, boost, threads])
+
+# For sources that the generator makes from users' records.
+shunt_kernels = declare_dependency(dependencies: [shunt, highway], compile_args: '-fwrapv')
 
 subdir('tools')
 # Declared here, so that it is build/shunt.
@@ -70,4 +73,5 @@ pkgconfig.generate(
   uninstalled_variables: ['runpath=${prefix}', 'shunt_gen=${prefix}/codegen/shunt-gen'],
 )
 
+subdir('examples')
 subdir('tests')

@@ -2,9 +2,12 @@
 #pragma once
 
 #include <shunt/backends/cpu/threads.h>
+#include <shunt/backends/lazy/lazy.h>
 #include <shunt/ops/autograd/engine.h>
 #include <shunt/ops/autograd/grad_mode.h>
+#include <shunt/ops/autograd/gradcheck.h>
 #include <shunt/ops/core/random.h>
 #include <shunt/ops/core/reduction.h>
 #include <shunt/ops/functionalize/functionalize.h>
 #include <shunt/ops/operators.h>
+#include <shunt/ops/views/replay.h>

@@ -1,5 +1,7 @@
 // Registers what every program gets, in order, when the library is loaded.
 #include <shunt/backends/cpu/target.h>
+
+#include <shunt/backends/lazy/lazy.h>
 #include <shunt/ops/autograd/derivative.h>
 #include <shunt/ops/functionalize/layer.h>
 #include <shunt/ops/operators_composites.h>
@@ -12,10 +14,11 @@ namespace {
 
 [[gnu::constructor(200)]] void register_builtins() {
   cpu::choose_target();
-  // Fallbacks come first, while there are no tables to rebuild for them.
+  // Fallbacks and backends come first, while there are no tables to rebuild for them.
   Registration all = autograd::register_autograd();
   all += register_inplace_or_view();
   all += functionalization::register_functionalize();
+  all += lazy::register_lazy();
   all += register_operators();
   all += cpu::register_operators();
   all.keep();

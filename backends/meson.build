@@ -1,1 +1,3 @@
 subdir('cpu')
+
+backend_sources = files('builtin.cpp', 'lazy/lazy.cpp', 'lazy/pending.cpp')

@@ -35,6 +35,7 @@ struct Kernel {
   DispatchKey key = Backend::CPU;
   Location where;
   bool is_fallback = false;
+  bool is_missing = false;  // It stands where nothing is registered, and only reports that.
 };
 
 // What a kernel is told of the call that reached it.
@@ -106,7 +107,7 @@ class Operator {
   const Value& default_value(std::size_t argument) const;
 
   // The kernel that serves a call with these keys, among the `allowed` layers. Takes no lock.
-  Call route(KeySet keys, KeySet allowed = KeySet::all()) const {
+  [[gnu::always_inline]] Call route(KeySet keys, KeySet allowed = KeySet::all()) const {
     const Row& row = *rows_[row_index(keys.backend(), keys.has(Layer::NestedTensor))].load(std::memory_order_acquire);
     const KeySet wanted = ((keys | local_keys.included) - local_keys.excluded) & allowed;
     const Layer layer = (wanted & row.mask.load(std::memory_order_acquire)).layer();

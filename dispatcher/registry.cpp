@@ -36,7 +36,7 @@ constexpr std::size_t slot(Layer layer) { return static_cast<std::size_t>(layer)
 
 Registry::Registry()
     : tracing_(traced_by_environment()),
-      missing_{.boxed = report_missing},
+      missing_{.boxed = report_missing, .is_missing = true},
       withdrawn_{.boxed = report_withdrawn},
       undefined_{.boxed = report_undefined} {
   layer_names_[slot(Layer::Backend)] = "Backend";

@@ -32,7 +32,7 @@ KeySet call_keys(const Parameters&... parameters) {
 
 // Continues a call with the next layer. `Function` must be the operator's own C++ type.
 template <class Function, class... Parameters>
-decltype(auto) redispatch_unchecked(Call call, Parameters&... parameters) {
+[[gnu::always_inline]] inline decltype(auto) redispatch_unchecked(Call call, Parameters&... parameters) {
   return Bridge<Function>::run(call.op().route(call_keys(parameters...), call.beneath()), parameters...);
 }
 
@@ -61,7 +61,7 @@ class TypedOperator<Result(Parameters...)> {
     return *found;
   }
 
-  Result operator()(Passed<Parameters>... parameters) const {
+  [[gnu::always_inline]] Result operator()(Passed<Parameters>... parameters) const {
     const Operator& called = op();
     try {
       return Bridge<Function>::run(called.route(call_keys(parameters...)), parameters...);
@@ -72,7 +72,7 @@ class TypedOperator<Result(Parameters...)> {
   }
 
   // Runs this operator on the layers beneath the kernel that `from` reached.
-  Result redispatch(Call from, Passed<Parameters>... parameters) const {
+  [[gnu::always_inline]] Result redispatch(Call from, Passed<Parameters>... parameters) const {
     return Bridge<Function>::run(op().route(call_keys(parameters...), from.beneath()), parameters...);
   }
 

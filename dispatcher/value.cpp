@@ -8,7 +8,7 @@ namespace {
 
 template <class T>
 Value list_of(const Literal& literal) {
-  const auto items = std::make_unique<T[]>(literal.items.size());  // NOLINT(modernize-avoid-c-arrays): T may be bool.
+  const auto items = std::make_unique<T[]>(literal.items.size());  // T may be bool.
   std::ranges::transform(literal.items, items.get(), [](const Literal& item) { return item.number.to<T>(); });
   return ArrayRef<T>(items.get(), literal.items.size());
 }

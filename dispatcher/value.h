@@ -148,6 +148,11 @@ class Value {
     return changed;
   }
 
+  template <class Change>
+  void replace_tensors(const Change& change) {
+    if (kind_ == Kind::Tensor || kind_ >= Kind::TensorList) *this = map_tensors(change);
+  }
+
   // A bit for each kind that may be passed as that type.
   static std::uint32_t accepted_kinds(Type type);
 

@@ -1,1 +1,1 @@
-graph_sources = files('interpreter.cpp', 'json_reader.cpp', 'program.cpp')
+graph_sources = files('executor.cpp', 'graph.cpp', 'interpreter.cpp', 'json_reader.cpp', 'program.cpp')

@@ -83,7 +83,7 @@ double read_float(const JsonReader& json) { return json.number().to<double>(); }
 template <class T>
 Value read_list(const JsonReader& json, int length, T (*read_item)(const JsonReader&)) {
   const std::vector<JsonReader> items = json.is_list() || length == 0 ? json.items() : std::vector(length, json);
-  const auto values = std::make_unique<T[]>(items.size());  // NOLINT(modernize-avoid-c-arrays): T may be bool.
+  const auto values = std::make_unique<T[]>(items.size());  // T may be bool.
   std::ranges::transform(items, values.get(), read_item);
   return ArrayRef<T>(values.get(), items.size());
 }

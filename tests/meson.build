@@ -1,1 +1,47 @@
 subdir('benchmarks')
+
+catch2 = dependency('catch2', required: get_option('tests'))
+rapidcheck = compiler.find_library('rapidcheck', has_headers: 'rapidcheck.h', required: get_option('tests'))
+if not catch2.found() or not rapidcheck.found()
+  subdir_done()
+endif
+
+tests = executable(
+  'tests',
+  files(
+    'backends/cpu_test.cpp',
+    'backends/lazy_test.cpp',
+    'codegen/generator_test.cpp',
+    'dispatcher/registration_test.cpp',
+    'dispatcher/resolution_test.cpp',
+    'dispatcher/schema_test.cpp',
+    'dispatcher/tensor_test.cpp',
+    'main.cpp',
+    'ops/autograd_test.cpp',
+    'ops/compliance_test.cpp',
+    'ops/functionalize_test.cpp',
+    'ops/random_programs_test.cpp',
+    'ops/random_views.cpp',
+    'ops/samples_test.cpp',
+    'ops/tensor_test.cpp',
+    'ops/views_test.cpp',
+    'property.cpp',
+    'shell.cpp',
+    'tools/command_test.cpp',
+  ),
+  cpp_args: [
+    '-DSHUNT_BUILD_FOLDER="@0@"'.format(meson.project_build_root()),
+    '-DSHUNT_COMPILER="@0@"'.format(' '.join(compiler.cmd_array())),
+  ],
+  dependencies: [shunt, catch2, rapidcheck],
+  override_options: unoptimized,
+  build_by_default: false,
+)
+
+programs = [shunt_command, shunt_gen, demo, custom_operator, functionalize]
+foreach tag : ['dispatcher', 'codegen', 'ops', 'samples', 'autograd', 'views', 'functionalize', 'compliance', 'cpu', 'lazy', 'tools', 'examples']
+  test(tag, tests, args: '[@0@]'.format(tag), depends: programs, timeout: 600)
+endforeach
+foreach target : ['avx2', 'plain']
+  test('cpu on ' + target, tests, args: '[cpu],[samples]', env: {'SHUNT_CPU_TARGET': target}, timeout: 600)
+endforeach

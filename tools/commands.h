@@ -15,6 +15,9 @@ int run_programs(const std::string& path, const RunMode& mode);
 // Those whose name or description has the word.
 int list_operators(const std::string& word);
 
+// Of the operators with the word in their names.
+int check_compliance(const std::string& word);
+
 int explain(const Operator& op, bool as_json);
 // The same for a scratch operator with a kernel under each of the keys.
 int explain_what_if(const std::vector<std::string>& keys, bool as_json);

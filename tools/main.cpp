@@ -43,9 +43,15 @@ int run_command(int argc, char** argv) {
           ->delimiter(',')
           ->excludes(named);
   explain->add_flag("--json", as_json, "Print an object: each key, and the registration that serves it or null");
+  CLI::App* check = app.add_subcommand("check", "Check kernels on their operators' samples");
+  check->add_flag("--compliance")
+      ->description("Report composite kernels that do what their alias keys forbid")
+      ->required();
+  check->add_option("word", word, "Only operators with this in their names");
   CLI11_PARSE(app, argc, argv);
 
   if (ops->parsed()) return shunt::tools::list_operators(word);
+  if (check->parsed()) return shunt::tools::check_compliance(word);
   if (what_if->count() > 0) return shunt::tools::explain_what_if(keys, as_json);
   if (explain->parsed()) {
     if (name.empty()) shunt::fail("explain needs an operator, such as add.Tensor, or --what-if");

@@ -1,4 +1,4 @@
-command_sources = files('operators.cpp', 'run.cpp')
+command_sources = files('check.cpp', 'operators.cpp', 'run.cpp')
 command_flags = static_library(
   'shunt-flags',
   'main.cpp',

@@ -129,8 +129,8 @@ void convert_any(const Block& to, const Block& from, int64_t rows, int64_t colum
     return;
   }
   constexpr int64_t kMost = 1024;
-  alignas(64) std::array<std::byte, kMost * 8> gathered;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-  alignas(64) std::array<std::byte, kMost * 8> done;      // NOLINT(cppcoreguidelines-pro-type-member-init)
+  alignas(64) std::array<std::byte, kMost * 8> gathered;
+  alignas(64) std::array<std::byte, kMost * 8> done;
   const int64_t most_columns = std::min(columns, rows >= 16 ? kMost / 16 : kMost);
   const int64_t most_rows = kMost / most_columns;
   for (int64_t row = 0; row < rows; row += most_rows) {

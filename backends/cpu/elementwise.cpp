@@ -54,11 +54,9 @@ class Tiles {
       : plan_(plan), operands_(operands), numbers_(numbers) {}
 
   void operator()(const std::array<Block, kMaxOperands>& blocks, int64_t rows, int64_t columns) const {
-    // NOLINTBEGIN(cppcoreguidelines-pro-type-member-init)
     alignas(64) std::array<std::array<std::byte, kTile * sizeof(double)>, kMaxOperands> buffers;
     std::array<Stream, kMaxOperands> streams;
     std::array<int64_t, kMaxOperands> row_bytes;
-    // NOLINTEND(cppcoreguidelines-pro-type-member-init)
     const bool as_one_run = columns < kShortRow && rows > kFewRows;
     const auto usable = [&](const Block& block, ScalarType dtype) {
       return block.dtype == dtype && (block.column_stride == 1 || columns == 1) &&
@@ -107,11 +105,9 @@ class Tiles {
 
 void run_elementwise(const ElementLoops& loops, Operands operands, const Tensor& result) {
   const Plan plan(loops, operands, result);
-  // NOLINTBEGIN(cppcoreguidelines-pro-type-member-init)
   alignas(double) std::array<Number, kMaxOperands> numbers;
   std::array<Stream, kMaxOperands> streams;
   std::array<const TensorImpl*, kMaxOperands> tensors;
-  // NOLINTEND(cppcoreguidelines-pro-type-member-init)
   tensors[0] = result.impl();
   bool one_run = result.is_contiguous() && result.dtype() == plan.produced;
   std::size_t count = 0;

@@ -5,7 +5,7 @@
 #include <atomic>
 #include <concepts>
 #include <limits>
-#include <memory>
+#include <utility>
 
 #include <blis.h>
 
@@ -19,6 +19,12 @@
 
 namespace shunt::cpu {
 namespace {
+
+// Of a library's two functions, the one for T.
+template <std::floating_point T, class ForFloat, class ForDouble>
+auto of_type(ForFloat* for_float, ForDouble* for_double) {
+  return std::get<std::same_as<T, float> ? 0 : 1>(std::pair(for_float, for_double));
+}
 
 template <std::integral T>
 void multiply(const Product<T>& p) {
@@ -37,16 +43,9 @@ template <std::floating_point T>
 void multiply_with_blis(const Product<T>& p) {
   T one = 1;
   T kept = p.accumulate ? 1 : 0;
-  const auto call = [&](auto* gemm_of_type) {
-    gemm_of_type(BLIS_NO_TRANSPOSE, BLIS_NO_TRANSPOSE, p.rows, p.columns, p.depth, &one, const_cast<T*>(p.a.data),
-                 p.a.row_stride, p.a.column_stride, const_cast<T*>(p.b.data), p.b.row_stride, 1, &kept, p.c.data,
-                 p.c.row_stride, 1);
-  };
-  if constexpr (std::same_as<T, float>) {
-    call(bli_sgemm);
-  } else {
-    call(bli_dgemm);
-  }
+  of_type<T>(bli_sgemm, bli_dgemm)(BLIS_NO_TRANSPOSE, BLIS_NO_TRANSPOSE, p.rows, p.columns, p.depth, &one,
+                                   const_cast<T*>(p.a.data), p.a.row_stride, p.a.column_stride,
+                                   const_cast<T*>(p.b.data), p.b.row_stride, 1, &kept, p.c.data, p.c.row_stride, 1);
 }
 
 #ifdef SHUNT_HAS_LIBXSMM
@@ -89,14 +88,8 @@ auto find_kernel(const Product<T>& p) {
   const T one = 1;
   const T kept = p.accumulate ? 1 : 0;
   const int prefetch = LIBXSMM_GEMM_PREFETCH_NONE;
-  const auto dispatch = [&](auto* of_type) {
-    return of_type(key[0], key[1], key[2], &key[3], &key[4], &key[5], &one, &kept, &flags, &prefetch);
-  };
-  if constexpr (std::same_as<T, float>) {
-    entry = {key, dispatch(libxsmm_smmdispatch)};
-  } else {
-    entry = {key, dispatch(libxsmm_dmmdispatch)};
-  }
+  const auto dispatch = of_type<T>(libxsmm_smmdispatch, libxsmm_dmmdispatch);
+  entry = {key, dispatch(key[0], key[1], key[2], &key[3], &key[4], &key[5], &one, &kept, &flags, &prefetch)};
   return entry.kernel;
 }
 #endif
@@ -139,6 +132,7 @@ template <class T>
 constexpr int64_t kWidth = 256 / sizeof(T);
 constexpr int64_t kDepth = 256;
 constexpr int64_t kHeight = 384;
+constexpr int64_t kFewVectors = 4;
 
 template <class T>
 bool has_contiguous_rows(Matrix<const T> matrix, int64_t columns) {
@@ -183,6 +177,44 @@ void multiply_band(const Product<T>& p, int64_t first, int64_t last, Scratch<T>&
   }
 }
 
+// y = matrix * x, as dot products along the matrix's contiguous rows. Copying the matrix would cost more than that.
+template <std::floating_point T>
+void multiply_rows_by_vectors(const Product<T>& p) {
+  constexpr int64_t kRowsAtOnce = 16;
+  parallel_for(
+      (p.rows + kRowsAtOnce - 1) / kRowsAtOnce, kRowsAtOnce * p.depth * p.columns / 2, [&](int64_t begin, int64_t end) {
+        T one = 1;
+        T kept = p.accumulate ? 1 : 0;
+        for (int64_t row = begin * kRowsAtOnce; row < std::min(p.rows, end * kRowsAtOnce); row += kRowsAtOnce) {
+          for (int64_t column = 0; column < p.columns; ++column) {
+            of_type<T>(bli_sgemv, bli_dgemv)(BLIS_NO_TRANSPOSE, BLIS_NO_CONJUGATE, std::min(kRowsAtOnce, p.rows - row),
+                                             p.depth, &one, const_cast<T*>(p.a.at(row, 0)), p.a.row_stride, 1,
+                                             const_cast<T*>(p.b.at(0, column)), p.b.row_stride, &kept,
+                                             p.c.at(row, column), p.c.row_stride);
+          }
+        }
+      });
+}
+
+// False unless one side is a few vectors, and the other a large matrix that is contiguous along the depth.
+template <class T>
+bool multiply_as_dot_products(const Product<T>& p) {
+  if constexpr (std::floating_point<T>) {
+    const auto flip = [](auto matrix) {
+      return decltype(matrix){matrix.data, matrix.column_stride, matrix.row_stride};
+    };
+    for (Product<T> q : {p, Product<T>{flip(p.b), flip(p.a), flip(p.c), p.columns, p.rows, p.depth, p.accumulate}}) {
+      if (q.columns > kFewVectors || q.depth < 64 || q.rows * q.depth < 2048 || !has_contiguous_rows(q.a, q.depth))
+        continue;
+      Scratch<T> vectors(q.columns * q.depth);
+      if (q.b.row_stride != 1) q.b = flip(vectors.copy_of(flip(q.b), q.columns, q.depth, q.depth));
+      multiply_rows_by_vectors(q);
+      return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 template <class T>
@@ -195,6 +227,7 @@ void gemm(const Product<T>& product) {
       (has_contiguous_rows(p.a, p.depth) || has_contiguous_columns(p.a, p.rows))) {
     return multiply(p);
   }
+  if (multiply_as_dot_products(p)) return;
   const int64_t height = part_size(p.rows, kHeight, 6);
   const int64_t panels = (p.columns + kWidth<T> - 1) / kWidth<T>;
   const int64_t cost = std::min(height, p.rows) * std::min(kWidth<T>, p.columns) * p.depth / 16;

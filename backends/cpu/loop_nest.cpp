@@ -4,7 +4,7 @@
 
 namespace shunt::cpu {
 
-// NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): only the first rank_ dimensions are ever read.
+// Only the first rank_ dimensions are ever read.
 LoopNest::LoopNest(std::span<const TensorImpl* const> operands) : operands_(operands) {
   const TensorImpl& result = *operands[0];
   const Geometry& geometry = result.spec.geometry;

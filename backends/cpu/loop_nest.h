@@ -34,7 +34,7 @@ class LoopNest {
   void for_each_tile(int64_t most, int64_t cost, const Visit& visit) const {
     const int64_t columns = sizes_[0];
     const int64_t rows = sizes_[1];
-    std::array<Block, kMaxOperands> blocks;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    std::array<Block, kMaxOperands> blocks;
     if (rank_ == 2 && rows * columns <= most) {
       locate(0, 0, 0, blocks);
       return visit(blocks, rows, columns);
@@ -48,7 +48,7 @@ class LoopNest {
     const int64_t across = (columns + width - 1) / width;
     const int64_t down = (rows + height - 1) / height;
     parallel_for(planes_ * down * across, width * height * cost, [&](int64_t begin, int64_t end) {
-      std::array<Block, kMaxOperands> own;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+      std::array<Block, kMaxOperands> own;
       int64_t column = begin % across * width;
       int64_t row = begin / across % down * height;
       int64_t plane = begin / across / down;

@@ -17,7 +17,7 @@ class RefCounted {
   RefCounted(const RefCounted&) = delete;
   RefCounted& operator=(const RefCounted&) = delete;
 
-  static void* operator new(std::size_t bytes) { return pool::allocate(bytes); }  // NOLINT(misc-new-delete-overloads)
+  static void* operator new(std::size_t bytes) { return pool::allocate(bytes); }
   static void operator delete(void* block, std::size_t bytes) { pool::release(block, bytes); }
 
   int owners() const { return owners_.load(std::memory_order_acquire); }

@@ -11,10 +11,10 @@
 
 namespace shunt {
 
-// NOLINTBEGIN(cppcoreguidelines-pro-type-member-init): only the first size() inline elements are ever read.
+// Only the first size() inline elements are ever read.
 class Dims {
  public:
-  Dims() {}  // NOLINT(modernize-use-equals-default): `Dims{}` must not pay for zeroing.
+  Dims() {}  // `Dims{}` must not pay for zeroing.
   Dims(IntArrayRef values) { assign(values); }
   Dims(std::initializer_list<int64_t> values) { assign(values); }
   Dims(const Dims& other) { assign(other); }
@@ -95,6 +95,5 @@ class Dims {
   std::uint32_t capacity_ = kInline;
   std::array<int64_t, kInline> inline_;
 };
-// NOLINTEND(cppcoreguidelines-pro-type-member-init)
 
 }  // namespace shunt

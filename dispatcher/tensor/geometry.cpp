@@ -28,12 +28,6 @@ Geometry Geometry::formatted(IntArrayRef sizes, MemoryFormat format) {
   return format == MemoryFormat::ChannelsLast ? dense(sizes, {0, 2, 3, 1}) : dense(sizes, {0, 2, 3, 4, 1});
 }
 
-int64_t Geometry::numel() const {
-  int64_t count = 1;
-  for (const int64_t size : sizes) count *= size;
-  return count;
-}
-
 int64_t Geometry::extent() const {
   int64_t last = offset;
   bool overflow = false;

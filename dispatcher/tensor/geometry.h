@@ -36,7 +36,11 @@ struct Geometry {
   }
 
   int64_t dim() const { return static_cast<int64_t>(sizes.size()); }
-  int64_t numel() const;
+  int64_t numel() const {
+    int64_t count = 1;
+    for (const int64_t size : sizes) count *= size;
+    return count;
+  }
   // One past the last position that an element has; 0 without elements.
   int64_t extent() const;
   bool is_contiguous(MemoryFormat format = MemoryFormat::Contiguous) const;

@@ -57,7 +57,15 @@ bool reachable(Terms terms, int64_t sum) {
 }  // namespace
 
 bool overlaps_itself(const Geometry& geometry) {
-  if (geometry.numel() == 0) return false;
+  // Most are laid out in order, with each stride beyond the reach of those after it.
+  int64_t reach = 0;
+  bool nested = true;
+  for (std::size_t d = geometry.sizes.size(); d-- > 0; reach += (geometry.sizes[d] - 1) * geometry.strides[d]) {
+    if (geometry.sizes[d] == 0) return false;
+    nested = nested && (geometry.sizes[d] == 1 || geometry.strides[d] > reach);
+  }
+  if (nested) return false;
+
   const Dims order = geometry.stride_order();
   // Look for two indices that first differ in dimension d, by 1 or more; in the inner ones they differ freely.
   int64_t inner_reach = 0;

@@ -7,8 +7,7 @@
 namespace shunt {
 
 // Built before every other static object and never destroyed, so that those may hold tensors.
-alignas(std::max_align_t) std::byte
-    TensorImpl::undefined_bytes[sizeof(TensorImpl)];  // NOLINT(modernize-avoid-c-arrays)
+alignas(std::max_align_t) std::byte TensorImpl::undefined_bytes[sizeof(TensorImpl)];
 
 namespace {
 
@@ -24,31 +23,11 @@ TensorImpl::TensorImpl(Device place, Ref<Storage> memory, TensorSpec described)
   measure();
 }
 
-void TensorImpl::measure() {
-  const Geometry& geometry = spec.geometry;
-  int64_t count = 1;
-  bool packed = true;
-  bool unusual = geometry.dim() > kMaxRank;
-  for (std::size_t d = geometry.sizes.size(); d-- > 0;) {
-    const int64_t size = geometry.sizes[d];
-    packed &= size == 1 || geometry.strides[d] == count;
-    unusual |= __builtin_mul_overflow(count, size, &count) || size <= 0;
-  }
-  numel = unusual ? checked_numel(geometry.sizes) : count;
-  contiguous = packed || numel == 0;
-}
-
-void TensorImpl::allocate() {
-  measure();
-  const bool plain = contiguous && spec.geometry.offset == 0 && numel < INT64_MAX / 8;
-  storage = Storage::allocate(device, (plain ? numel : spec.geometry.extent()) * element_size(spec.dtype));
-}
-
 void* TensorBase::data_ptr() const {
   if (storage() == nullptr) fail("data_ptr: the tensor is undefined");
   if (const Ref<DeferredContents> deferred = storage()->deferred) deferred->materialize(*storage());
   if (storage()->data() != nullptr) return raw_data();
-  if (numel() > 0) fail("data_ptr: a tensor on {} has no memory", device());
+  if (numel() > 0) unsupported("data_ptr: a tensor on {} has no memory", device());
   return nullptr;
 }
 

@@ -67,8 +67,28 @@ class TensorImpl final : public RefCounted {
  private:
   void allocate();
 
-  alignas(std::max_align_t) static std::byte undefined_bytes[];  // NOLINT(modernize-avoid-c-arrays)
+  alignas(std::max_align_t) static std::byte undefined_bytes[];
 };
+
+inline void TensorImpl::measure() {
+  const Geometry& geometry = spec.geometry;
+  int64_t count = 1;
+  bool packed = true;
+  bool unusual = geometry.dim() > kMaxRank;
+  for (std::size_t d = geometry.sizes.size(); d-- > 0;) {
+    const int64_t size = geometry.sizes[d];
+    packed &= size == 1 || geometry.strides[d] == count;
+    unusual |= __builtin_mul_overflow(count, size, &count) || size <= 0;
+  }
+  numel = unusual ? checked_numel(geometry.sizes) : count;
+  contiguous = packed || numel == 0;
+}
+
+inline void TensorImpl::allocate() {
+  measure();
+  const bool plain = contiguous && spec.geometry.offset == 0 && numel < INT64_MAX / 8;
+  storage = Storage::allocate(device, (plain ? numel : spec.geometry.extent()) * element_size(spec.dtype));
+}
 
 class TensorBase {
  public:

@@ -197,7 +197,7 @@ class OperatorNode final : public Node {
     const FormulaInputs context{saved.first(argument_count()), saved.subspan(argument_count()), by_result, wanted};
 
     Values computed(argument_count());
-    std::array<std::uint8_t, kMaxParameters> argument_of;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    std::array<std::uint8_t, kMaxParameters> argument_of;
     std::size_t count = 0;
     for (const Formula& formula : derivative_->formulas) {
       if ((formula.differentiates & wanted) == 0) continue;

@@ -4,6 +4,7 @@
 #include <shunt/ops/autograd/history.h>
 #include <shunt/ops/autograd/view_nodes.h>
 #include <shunt/ops/empty_strided.h>
+#include <shunt/ops/views/replay.h>
 
 namespace shunt {
 namespace autograd {
@@ -45,8 +46,6 @@ Leaf* leaf_of(const TensorImpl& impl) {
 
 bool is_trained_leaf(const TensorImpl& impl) { return leaf_of(impl) != nullptr; }
 
-TensorBase base_of(const TensorBase& view) { return TensorBase(view.impl()->base); }
-
 }  // namespace
 
 void refresh_view_history(const TensorBase& view) {
@@ -55,7 +54,7 @@ void refresh_view_history(const TensorBase& view) {
   TensorImpl& impl = *view.impl();
   const std::uint32_t epoch = impl.base->history_epoch;
   if (impl.history_epoch == epoch) return;
-  const TensorBase base = base_of(view);
+  const TensorBase base = base_of(as_tensor(view));
   if (Edge edge = gradient_edge(base)) make_view_node(ViewPath(base.spec(), view), std::move(edge))->add_output(view);
   impl.history_epoch.store(epoch, std::memory_order_release);
 }
@@ -78,7 +77,7 @@ void record_write(const TensorBase& tensor, Node& writer) {
     ++impl.history_epoch;
     return;
   }
-  const TensorBase base = base_of(tensor);
+  const TensorBase base = base_of(as_tensor(tensor));
   const Edge written{Ref<Node>::share(&writer), impl.output};
   make_write_node(ViewPath(base.spec(), tensor), gradient_edge(base), written)->add_output(base);
   // The view is now stale too, and takes its history from the base like every other.

@@ -18,7 +18,8 @@ Node::~Node() {
   const bool outermost = pending == nullptr;
   if (outermost) pending = &mine;
   for (Edge& edge : edges_) {
-    if (edge) pending->push_back(std::move(edge.node));
+    // Only a node that has nodes behind it could go on recursing.
+    if (edge && !edge.node->edges_.empty()) pending->push_back(std::move(edge.node));
   }
   if (!outermost) return;
   while (!mine.empty()) {

@@ -1,16 +1,12 @@
-#include <algorithm>
-
 #include <shunt/ops/core/make_tensor.h>
 #include <shunt/ops/core/meta.h>
 
 namespace shunt {
 
 Tensor MetaTwins::operator()(const TensorBase& tensor) {
-  const Storage* original = tensor.storage();
-  auto found = std::ranges::find(storages_, original, &decltype(storages_)::value_type::first);
-  if (found == storages_.end())
-    found = storages_.emplace(found, original, Storage::allocate(kMeta, original->nbytes()));
-  return make_tensor(kMeta, found->second, tensor.spec());
+  Ref<Storage>& storage = storages_[tensor.storage()];
+  if (!storage) storage = Storage::allocate(kMeta, tensor.storage()->nbytes());
+  return make_tensor(kMeta, storage, tensor.spec());
 }
 
 Values MetaTwins::operator()(Arguments arguments) {
@@ -27,7 +23,7 @@ Values MetaTwins::operator()(Arguments arguments) {
 bool run_on_meta(const Operator& op, Arguments twins, Results results) {
   const LocalKeysGuard no_layers({.included = {}, .excluded = {}});
   const Call call = op.route(Backend::Meta);
-  if (call.kernel().where.line == 0) return false;  // Nothing was registered.
+  if (call.kernel().is_missing) return false;
   try {
     call.run(twins, results);
   } catch (const Error& error) {

@@ -1,6 +1,8 @@
 // Asking what a call would give without running it, through twins of its tensors on the Meta backend.
 #pragma once
 
+#include <functional>
+#include <map>
 #include <utility>
 
 #include <shunt/dispatcher/operator.h>
@@ -16,7 +18,8 @@ class MetaTwins {
   Values operator()(Arguments arguments);
 
  private:
-  pool::Vector<std::pair<const Storage*, Ref<Storage>>> storages_;
+  using Entry = std::pair<const Storage* const, Ref<Storage>>;
+  std::map<const Storage*, Ref<Storage>, std::less<>, pool::Allocator<Entry>> storages_;
 };
 
 // Runs the operator's Meta kernel, which checks the arguments and describes the results, unseen by any layer.

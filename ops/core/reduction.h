@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-namespace shunt::Reduction {  // NOLINT(readability-identifier-naming): ATen's spelling.
+namespace shunt::Reduction {  // ATen's spelling.
 
-inline constexpr std::int64_t None = 0, Mean = 1, Sum = 2;  // NOLINT(readability-identifier-naming)
+inline constexpr std::int64_t None = 0, Mean = 1, Sum = 2;
 
 }  // namespace shunt::Reduction

@@ -36,7 +36,7 @@ void wrap_results(const Operator& op, Arguments arguments, bool laid_out_as_eage
     pool::Vector<const Geometry*> geometries;
     eager[i].for_each_tensor([&](const TensorBase& twin) { geometries.push_back(&twin.geometry()); });
     std::size_t next = 0;
-    results[i] = results[i].map_tensors([&](const TensorBase& value) {
+    results[i].replace_tensors([&](const TensorBase& value) {
       const Geometry& geometry = described ? *geometries.at(next++) : value.geometry();
       return value.defined() ? wrap(as_tensor(value), geometry) : Tensor();
     });

@@ -10,6 +10,8 @@
 namespace shunt {
 
 bool has_shape_rule(const Operator& op);
+// Whether its record lets its tensors be on different devices, as those of `copy` may be.
+bool transfers(const Operator& op);
 
 Registration register_fill(std::string_view name, Backend backend, ErasedFunction fill, Signature signature,
                            Location where);

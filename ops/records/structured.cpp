@@ -26,6 +26,8 @@ const StructuredForms* structured_forms(const Operator& op) {
 
 bool has_shape_rule(const Operator& op) { return structured_forms(op) != nullptr; }
 
+bool transfers(const Operator& op) { return has_shape_rule(op) && structured_forms(op)->transfers; }
+
 Registration define_structured(const Record& record, ErasedFunction rule, const Adapters& adapters) {
   const auto structured = std::make_shared<StructuredForms>();
   Forms forms(record, structured);
@@ -56,7 +58,8 @@ Registration register_fill(std::string_view name, Backend backend, ErasedFunctio
 
 Device checked_result_device(const StructuredForms& forms, Arguments arguments) {
   const Device device = result_device(arguments, forms.backend, forms.transfers);
-  if (forms.backend == Backend::Meta && !device.is_meta()) fail("a tensor on meta has no data to bring to {}", device);
+  if (forms.backend == Backend::Meta && !device.is_meta())
+    unsupported("a tensor on meta has no data to bring to {}", device);
   return device;
 }
 

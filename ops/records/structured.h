@@ -86,7 +86,7 @@ class Structured<Result(Parameters...), std::index_sequence<kIndex...>> {
     return checked_result_device(forms, std::array<Value, sizeof...(All)>{Value::borrow(arguments)...});
   }
 
-  static Result run(Call call, Parameters... parameters) {
+  [[gnu::flatten]] static Result run(Call call, Parameters... parameters) {
     const auto& forms = call.state<StructuredForms>();
     const Device device = device_for(forms, parameters...);
     if constexpr (kCount == 1) {
@@ -105,6 +105,7 @@ class Structured<Result(Parameters...), std::index_sequence<kIndex...>> {
   static bool spares(const Tensor& target, const Input& input, bool is_self, Overwrites overwrites) {
     bool spared = true;
     if constexpr (std::is_same_v<Input, Tensor>) {
+      if (input.is_same(target) && overwrites >= Overwrites::Any) return true;
       spared = input.storage() != target.storage() || may_write_while_reading(target, input, is_self, overwrites);
     } else if constexpr (std::is_same_v<Input, std::optional<Tensor>>) {
       spared = !input || spares(target, *input, false, overwrites);
@@ -134,7 +135,11 @@ class Structured<Result(Parameters...), std::index_sequence<kIndex...>> {
     }
     const Device device = device_for(forms, targets..., parameters...);
     if ((accepts(forms, specs[kIndex], targets, parameters...) & ...)) return fill(forms, parameters..., targets...);
-    if (forms.fill == nullptr) return;
+    if (forms.fill != nullptr) write_aside(forms, specs, device, parameters..., targets...);
+  }
+
+  [[gnu::noinline]] static void write_aside(const StructuredForms& forms, const TensorSpec* specs, Device device,
+                                            Parameters... parameters, Each<kIndex, Tensor&>... targets) {
     const std::array<Tensor, kCount> aside{allocate(specs[kIndex], device)...};
     fill(forms, parameters..., aside[kIndex]...);
     (targets.copy_(aside[kIndex]), ...);
@@ -153,7 +158,7 @@ class Structured<Result(Parameters...), std::index_sequence<kIndex...>> {
   }
 
   template <class... Rest>
-  static Tensor& run_inplace(Call call, Tensor& self, Rest... rest) {
+  [[gnu::flatten]] static Tensor& run_inplace(Call call, Tensor& self, Rest... rest) {
     const auto& forms = call.state<StructuredForms>();
     write(forms, describe(forms, self, rest...), self, rest..., self);
     return self;

@@ -45,7 +45,7 @@ class View<Tensor(const Tensor&, Rest...)> {
   }
 
  private:
-  static Tensor take(Call call, const Tensor& self, Rest... rest) {
+  [[gnu::flatten]] static Tensor take(Call call, const Tensor& self, Rest... rest) {
     const ViewFamily& family = call.state<ViewKernels>();
     const auto rule = reinterpret_cast<typename Step::Rule>(family.rule);
     Tensor view = make_tensor(*self.impl(), [&] { return rule(self.spec(), rest...); });

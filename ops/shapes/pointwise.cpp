@@ -6,7 +6,7 @@ namespace shunt {
 namespace {
 
 // Widens `sizes` in place; false if the two do not broadcast.
-bool broadcast_into(Dims& sizes, IntArrayRef other) {
+[[gnu::always_inline]] inline bool broadcast_into(Dims& sizes, IntArrayRef other) {
   while (sizes.size() < other.size()) sizes.insert(0, 1);
   int64_t* size = sizes.end() - other.size();
   for (const int64_t wanted : other) {

@@ -81,7 +81,7 @@ bool find_view_strides(const Geometry& self, Geometry& view) {
   return true;
 }
 
-TensorSpec resized_view(const TensorSpec& self, IntArrayRef size) {
+[[gnu::flatten]] TensorSpec resized_view(const TensorSpec& self, IntArrayRef size) {
   TensorSpec view{{size, {}}, self.dtype};
   infer_sizes(view.geometry.sizes, self.geometry);
   if (!find_view_strides(self.geometry, view.geometry)) {

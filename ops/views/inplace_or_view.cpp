@@ -15,7 +15,7 @@ void follow_annotations(Call call, Arguments arguments, Results results) {
   for (std::size_t i = 0; i < results.size(); ++i) {
     const auto source = schema.aliased_argument(i);
     if (!source || schema.results[i].type.written) continue;
-    results[i] = results[i].map_tensors([&](const TensorBase& result) {
+    results[i].replace_tensors([&](const TensorBase& result) {
       Tensor tied = as_tensor(result);
       arguments[*source].for_each_tensor([&](const TensorBase& argument) {
         if (!result.is_alias_of(argument)) return;

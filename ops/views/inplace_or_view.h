@@ -8,7 +8,7 @@
 namespace shunt {
 
 // Makes a fresh alias of `source` a view that autograd tracks.
-inline void tie_to_base(const TensorBase& view, const TensorBase& source) {
+[[gnu::always_inline]] inline void tie_to_base(const TensorBase& view, const TensorBase& source) {
   TensorImpl& tied = *view.impl();
   const TensorImpl& from = *source.impl();
   tied.base = Ref<TensorImpl>::share(from.base ? from.base.get() : source.impl());

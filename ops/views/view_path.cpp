@@ -79,9 +79,7 @@ Tensor ViewPath::replay(const Tensor& base, bool copy) const {
 Tensor ViewPath::invert(const Tensor& base, const Tensor& view, InverseReturnMode mode) const {
   const bool copy = mode == InverseReturnMode::NeverView;
   if (absolute_) {
-    if (mode == InverseReturnMode::AlwaysView) {
-      return view.as_strided(root_.geometry.sizes, root_.geometry.strides, root_.geometry.offset);
-    }
+    if (mode == InverseReturnMode::AlwaysView) return window_beside(view, view_.geometry, root_.geometry);
     const Geometry& window = view_.geometry;
     const Tensor row =
         as_strided_scatter(reinterpreted(base, view_.dtype, copy), view, window.sizes, window.strides, window.offset);

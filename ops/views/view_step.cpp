@@ -20,6 +20,14 @@ Tensor undo_rearrangement(const Tensor& view, const Geometry& selection, IntArra
   return undone;
 }
 
+Tensor window_beside(const Tensor& tensor, const Geometry& from, const Geometry& to) {
+  Geometry moved = tensor.geometry();
+  moved.offset = from.offset;
+  if (!moved.same_places(from))
+    fail("expected the sizes {} and strides {}, but got {}", from.sizes, from.strides, tensor.geometry());
+  return tensor.as_strided(to.sizes, to.strides, to.offset + tensor.storage_offset() - from.offset);
+}
+
 bool ViewStep::surely_exists_for(const Geometry& base) const {
   if (family_->reads != ViewReads::Strides) return true;
   // Only a change of dtype cares for the offset.
@@ -30,7 +38,7 @@ bool ViewStep::surely_exists_for(const Geometry& base) const {
 
 Tensor ViewStep::apply(const Tensor& base, bool copy) const {
   if (copy) return call(*family_->copy, base);
-  return call(*family_->view, surely_exists_for(base.geometry()) ? base : packed(base));
+  return take(surely_exists_for(base.geometry()) ? base : packed(base));
 }
 
 Tensor ViewStep::invert(const Tensor& base, const Tensor& view, InverseReturnMode mode) const {
@@ -40,17 +48,14 @@ Tensor ViewStep::invert(const Tensor& base, const Tensor& view, InverseReturnMod
     const bool as_it_was = mode == InverseReturnMode::AlwaysView || view.geometry() == describe(input_).geometry;
     return (as_it_was ? view : packed(view)).view(input_.dtype);
   }
-  if (family_->scatter == nullptr) return undo_rearrangement(view, selection(), input_.geometry.sizes, copy);
+  if (family_->scatter == nullptr) {
+    Tensor undone = undo_rearrangement(view, selection(), input_.geometry.sizes, copy);
+    if (mode != InverseReturnMode::AlwaysView || undone.is_alias_of(view)) return undone;
+    fail("cannot undo {} as a view: no strides show {} as {}", family_->view->name(), view.geometry(), undone.sizes());
+  }
   if (mode != InverseReturnMode::AlwaysView) return call(*family_->scatter, {base, view});
 
-  const Geometry expected = describe(input_).geometry;
-  Geometry shifted = view.geometry();
-  shifted.offset = expected.offset;
-  if (!shifted.same_places(expected)) {
-    fail("cannot undo {} as a view: expected {}, but got {}", family_->view->name(), expected, view.geometry());
-  }
-  const Geometry& before = input_.geometry;
-  return view.as_strided(before.sizes, before.strides, before.offset + view.storage_offset() - expected.offset);
+  return window_beside(view, describe(input_).geometry, input_.geometry);
 }
 
 }  // namespace shunt

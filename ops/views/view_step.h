@@ -45,7 +45,9 @@ class ViewStep : public RefCounted {
   // Which elements it takes: their places in a contiguous input.
   Geometry selection() const { return describe({Geometry::contiguous(input_.geometry.sizes), input_.dtype}).geometry; }
 
-  // The same view of another tensor (or of a copy, if its strides may forbid it), or with `copy` its `_copy` form.
+  // The same view of another tensor.
+  Tensor take(const Tensor& base) const { return call(*family_->view, base); }
+  // The same elements whatever its strides, which may take a copy. With `copy`, by the `_copy` form.
   Tensor apply(const Tensor& base, bool copy = false) const;
   // A tensor like `base` whose view holds `view`. AlwaysView does not look at `base`.
   Tensor invert(const Tensor& base, const Tensor& view, InverseReturnMode mode) const;
@@ -71,6 +73,9 @@ class ViewStep : public RefCounted {
 
 // Undoes a view that has each element of its input once, given its selection.
 Tensor undo_rearrangement(const Tensor& view, const Geometry& selection, IntArrayRef input_sizes, bool copy);
+
+// Given a tensor with the sizes and strides of `from`: the window that lies to it as `to` does to `from`.
+Tensor window_beside(const Tensor& tensor, const Geometry& from, const Geometry& to);
 
 // The tensor itself if it has just the strides and offset of a fresh contiguous one, else such a copy.
 Tensor packed(const Tensor& tensor);

@@ -25,7 +25,8 @@ void measure_dispatch() {
   library.def("recorded(Tensor self) -> ()");
   const auto boxed = c10::Dispatcher::singleton().findSchemaOrThrow("bench::nothing", "");
   const auto typed = boxed.typed<void(const Tensor&)>();
-  static const auto recorded = c10::Dispatcher::singleton().findSchemaOrThrow("bench::recorded", "").typed<void(const Tensor&)>();
+  static const auto recorded =
+      c10::Dispatcher::singleton().findSchemaOrThrow("bench::recorded", "").typed<void(const Tensor&)>();
   library.impl("nothing", c10::DispatchKey::CPU, TORCH_FN(nothing));
   library.impl("nothing", c10::DispatchKey::Autograd, torch::CppFunction::makeFallthrough());
   library.impl("recorded", c10::DispatchKey::CPU, TORCH_FN(nothing));
@@ -51,8 +52,9 @@ void measure_dispatch() {
   using namespace shunt;
   static constinit TypedOperator<void(const Tensor&)> typed{"bench::nothing"};
   static constinit TypedOperator<void(const Tensor&)> recorded{"bench::recorded"};
-  Registration library = define_operator("bench::nothing(Tensor self) -> ()", "CPU", nothing);
-  library += define_operator("bench::recorded(Tensor self) -> ()", "CPU", nothing);
+  const auto kernel = [](const Tensor& self) { nothing(self); };  // Known when compiling, as with TORCH_FN.
+  Registration library = define_operator("bench::nothing(Tensor self) -> ()", "CPU", kernel);
+  library += define_operator("bench::recorded(Tensor self) -> ()", "CPU", kernel);
   library += register_kernel("bench::recorded", "Autograd", [](Call call, const Tensor& self) {
     const ExcludeGuard beneath(Layer::Autograd);
     recorded.redispatch(call, self);

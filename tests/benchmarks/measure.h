@@ -23,7 +23,8 @@ using shunt::InferenceMode;
 // Only the workloads with this in their names are run.
 inline std::string filter;
 
-// Prints "name nanoseconds-per-call": the fastest of nine batches of 8 ms or more, since a busy neighbour only adds time.
+// Prints "name nanoseconds-per-call": the fastest of nine batches of 8 ms or more, since a busy neighbour only adds
+// time.
 template <class F>
 void measure(const std::string& name, const F& f) {
   if (name.find(filter) == std::string::npos) return;

@@ -37,8 +37,11 @@ void small_ops() {
   measure("small/matmul", [&] { a.matmul(b); });
   measure("small/softmax", [&] { a.softmax(1); });
   measure("small/cat", [&] { lib::cat({a, b}, 0); });
-  measure("small/add_inference", [&] { InferenceMode mode; a + b; });
-  measure("small/mul_recorded", [&] { g * b; });
+  measure("small/add_inference", [&] {
+    InferenceMode mode;
+    a + b;
+  });
+  measure("small/mul_recorded", [&] { g* b; });
   measure("small/chain100_backward", [&] {
     Tensor x = g;
     for (int i = 0; i < 50; ++i) x = (x * b).tanh();

@@ -1,0 +1,17 @@
+training = static_library(
+  'training',
+  files('demo/fashion_mnist.cpp', 'demo/training.cpp'),
+  dependencies: [shunt, cli11, dependency('zlib')],
+  override_options: unoptimized,
+)
+demo = executable('mlp', 'demo/main.cpp', link_with: training, dependencies: shunt)
+
+gates = custom_target(
+  'gates',
+  input: 'custom_operator/gates.yaml',
+  output: ['gates.h', 'gates_composites.h', 'gates_operators.cpp', 'gates_cpu.h', 'gates_cpu.cpp', 'gates_cpu.inc'],
+  command: [shunt_gen, '--name', 'gates', '--operators', '--backend', 'CPU', '--out', '@OUTDIR@', '@INPUT@'],
+)
+custom_operator = executable('custom-operator', 'custom_operator/main.cpp', gates, dependencies: shunt_kernels)
+
+functionalize = executable('functionalize', 'functionalize.cpp', dependencies: shunt)

@@ -1,0 +1,86 @@
+#include <shunt/ops/_draw_uniform.h>
+#include <shunt/ops/check/samples.h>
+#include <shunt/ops/empty.h>
+
+namespace shunt {
+namespace {
+
+class SampleMaker {
+ public:
+  Values arguments(const Schema& schema, const std::string& sample) {
+    const std::vector<Literal> literals = parse_sample(schema, sample);
+    Values values;
+    for (std::size_t i = 0; i < literals.size(); ++i) values.push_back(argument(literals[i], schema.arguments[i].type));
+    return values;
+  }
+
+  Tensor tensor(IntArrayRef sizes, ScalarType dtype, const std::vector<Literal>& range = {}) {
+    const double usual = is_floating(dtype) ? 2 : 4;
+    double least = dtype == kBool || dtype == kByte ? 0 : -usual;
+    double most = dtype == kBool ? 1 : usual;
+    if (!range.empty()) {
+      least = range[0].number.to<double>();
+      most = range[1].number.to<double>();
+    }
+    const Tensor uniform = _draw_uniform(sizes, kSeed, draws_++, kDouble, kCPU);
+    if (is_floating(dtype)) return (uniform * (most - least) + least).to(dtype);
+    return ((uniform * (most - least + 1)).to(kLong) + static_cast<int64_t>(least)).to(dtype);
+  }
+
+ private:
+  static constexpr int64_t kSeed = 2718;
+
+  Tensor tensor(const Literal& literal) {
+    Dims sizes;
+    for (const Literal& size : literal.items) sizes.push_back(size.number.to<int64_t>());
+    return tensor(sizes, parse_scalar_type(literal.text).value_or(kFloat), literal.range);
+  }
+
+  Value argument(const Literal& literal, Type type) {
+    if (!type.is_tensor() || literal.kind == Literal::Kind::None) return Value::from_literal(literal, type);
+    if (!type.list) return tensor(literal);
+    std::vector<Tensor> plain;
+    std::vector<std::optional<Tensor>> optional;
+    for (const Literal& item : literal.items) {
+      optional.push_back(item.kind == Literal::Kind::None ? std::nullopt
+                                                          : std::optional(plain.emplace_back(tensor(item))));
+    }
+    return type.optional_items ? Value(optional) : Value(plain);
+  }
+
+  int64_t draws_ = 0;
+};
+
+const Operator& origin_of(const Operator& op) { return op.traits().origin != nullptr ? *op.traits().origin : op; }
+
+}  // namespace
+
+const std::vector<std::string>& samples_of(const Operator& op) { return origin_of(op).traits().samples; }
+
+Values sample_arguments(const Operator& op, const std::string& sample) {
+  const Operator& origin = origin_of(op);
+  SampleMaker maker;
+  Values arguments = maker.arguments(origin.schema(), sample);
+  if (arguments.size() == op.schema().arguments.size()) return arguments;
+  for (const Value& value : origin(arguments)) {
+    const auto& result = value.to<Tensor>();
+    if (op.schema().mutates()) {
+      arguments.emplace_back(empty(0, result.options()));
+    } else {
+      arguments.emplace(arguments.begin() + 1, maker.tensor(result.sizes(), result.dtype()));
+    }
+  }
+  return arguments;
+}
+
+bool sample_suits(const Operator& op, const std::string& sample) {
+  const Operator& origin = origin_of(op);
+  const bool in_place = &origin != &op && op.schema().arguments[0].type.written && !origin.schema().has_aliases();
+  if (!in_place) return true;
+  const Values arguments = sample_arguments(origin, sample);
+  const auto& self = arguments[0].to<Tensor>();
+  const Tensor result = origin(arguments)[0].to<Tensor>();
+  return result.sizes() == self.sizes() && can_cast(result.dtype(), self.dtype());
+}
+
+}  // namespace shunt
