@@ -49,8 +49,13 @@ void check_property(int runs, const std::function<void()>& property) {
     property();
   };
   const rc::detail::TestResult result = rc::detail::checkTestable(seeded, rc::detail::TestMetadata(), parameters);
+  rc::detail::FailureResult failure;
   std::ostringstream report;
-  rc::detail::printResultMessage(result, report);
+  if (result.match(failure)) {
+    report << failure.description;  // The draws themselves would say nothing.
+  } else {
+    rc::detail::printResultMessage(result, report);
+  }
   INFO(report.str());
   CHECK(result.is<rc::detail::SuccessResult>());
 }

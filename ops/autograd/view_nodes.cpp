@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include <shunt/dispatcher/tensor/overlap.h>
-#include <shunt/ops/autograd/grad_mode.h>
 #include <shunt/ops/autograd/history.h>
 #include <shunt/ops/autograd/view_nodes.h>
+#include <shunt/ops/empty.h>
 #include <shunt/ops/zeros.h>
 
 namespace shunt::autograd {
@@ -35,11 +35,9 @@ struct Replica {
 Tensor shared_evenly(const Tensor& gradient, Geometry window) {
   if (!overlaps_itself(window)) return gradient;
   window.offset = 0;
-  const NoGradGuard no_grad;
   const Tensor counts =
       zeros(window.extent(), gradient.options().dtype(kFloat)).as_strided(window.sizes, window.strides);
   add_through(counts, zeros({}, counts.options()).fill_(1).expand(window.sizes));
-  const AutoGradMode as_before(gradient.requires_grad());
   return gradient / counts;
 }
 
@@ -98,10 +96,15 @@ class WriteNode final : public Node {
       if (!is_exclusive(root) || (is_one_step(path_) && !root.is_contiguous())) root = private_copy(root);
       window = path_.replay(root);
     }
-    if (inputs.needs(1)) inputs.add(1, shared_evenly(window.clone(), window.geometry()));
-    if (!inputs.needs(0)) return;
-    window.zero_();
+    // Where the view overlaps itself, the last write to a place is the one that counts.
+    const auto move_out = [](const Tensor& part, const Tensor& taken) {
+      taken.copy_(part);
+      part.zero_();
+    };
+    Tensor written = empty(window.sizes(), window.options());
+    for_each_disjoint_part(window, written, move_out, true);
     window = Tensor();
+    inputs.add(1, std::move(written));
     inputs.add(0, replicated ? shared_evenly(root, geometry) : std::move(root));
   }
 

@@ -3,7 +3,6 @@
 #include <shunt/ops/functionalize/contents.h>
 #include <shunt/ops/functionalize/functional_form.h>
 #include <shunt/ops/functionalize/layer.h>
-#include <shunt/ops/records/destination.h>
 
 namespace shunt::functionalization {
 namespace {
@@ -92,30 +91,30 @@ void functionalize(Call call, Arguments arguments, Results results) {
   (annotated ? run_functional_form : run_pure)(call, arguments, results);
 }
 
-}  // namespace
-
-void through_origin(Call call, Arguments arguments, Results results) {
+void run_origin_and_write(Call call, Arguments arguments, Results results) {
   const Operator& origin = *call.op().traits().origin;
   const std::size_t inputs = origin.schema().arguments.size();
   const Arguments targets = inputs == arguments.size() ? arguments.first(1) : arguments.subspan(inputs);
 
-  // What eager refuses for the layout or aliasing of the user's tensors, Meta refuses too.
-  const Values twins = MetaTwins()(arguments);
-  run_on_meta(call.op(), twins, results);
+  Call(call.op(), call.state<Kernel>()).run(arguments, results);
 
   const ExcludeGuard on_values(kUserLayers);
   const Unwrapped unwrapped(arguments.first(inputs));
   Values computed(results.size());
   origin.route(keys_of(unwrapped.values), call.beneath()).run(unwrapped.values, computed);
   for (std::size_t i = 0; i < results.size(); ++i) {
-    Tensor target = targets[i].unchecked<Tensor>();
+    const auto& target = targets[i].unchecked<Tensor>();
     const auto& value = computed[i].unchecked<Tensor>();
     if (value.device() != target.device())
       fail("the result is on {}, but its target on {}", value.device(), target.device());
-    resize_if_empty(target, results[i].unchecked<Tensor>().geometry());
     write(target, value.dtype() == target.dtype() ? value : _to_copy(value, target.dtype()));
-    results[i] = target;
   }
+}
+
+}  // namespace
+
+Implementation through_origin(Implementation check) {
+  return {run_origin_and_write, std::make_shared<const Kernel>(std::move(check.kernel))};
 }
 
 Registration register_functionalize() { return register_fallback(Layer::Functionalize, functionalize); }

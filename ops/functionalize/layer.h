@@ -6,7 +6,8 @@
 namespace shunt::functionalization {
 
 // For an in-place or `out` form: runs the operator that it was derived from, and writes the results.
-void through_origin(Call call, Arguments arguments, Results results);
+// `check` refuses what eager would for the layout and aliasing of the user's tensors, and resizes an empty `out`.
+Implementation through_origin(Implementation check);
 
 // The fallback, for every other operator.
 Registration register_functionalize();

@@ -70,7 +70,9 @@ Registration define_record(const Record& record) {
   Forms forms(record, {});
   forms.add_derivatives(record);
   forms.add(forms.inplace, Composite::Implicit, compute_then_copy_to_self);
-  forms.add(forms.out, Composite::Implicit, compute_then_copy_to_out);
+  // It may resize the user's tensor, which no operator does.
+  forms.add(forms.out, Composite::ExplicitNonFunctional, compute_then_copy_to_out);
+  forms.add(forms.out, Layer::Functionalize, compute_then_copy_to_out);
   return std::move(forms.registration);
 }
 

@@ -35,8 +35,13 @@ Registration define_structured(const Record& record, ErasedFunction rule, const 
   forms.registration += register_forms(*structured, record.where);
   forms.add_derivatives(record);
   if (forms.inplace != nullptr) forms.add(forms.inplace, Layer::InplaceOrView, adapters.inplace_bookkeeping({}));
-  forms.add(forms.inplace, Layer::Functionalize, functionalization::through_origin);
-  forms.add(forms.out, Layer::Functionalize, functionalization::through_origin);
+  // Without a fill these kernels only check, and as the CPU's they leave devices to the call that follows.
+  const auto checking = std::make_shared<StructuredForms>(*structured);
+  checking->backend = Backend::CPU;
+  if (forms.inplace != nullptr)
+    forms.add(forms.inplace, Layer::Functionalize, functionalization::through_origin(adapters.inplace(checking)));
+  if (forms.out != nullptr)
+    forms.add(forms.out, Layer::Functionalize, functionalization::through_origin(adapters.out(checking)));
   return std::move(forms.registration);
 }
 

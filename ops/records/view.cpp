@@ -26,9 +26,8 @@ void copy_form(Call call, Arguments arguments, Results results) {
 
 // A copy that lies in its storage as the original does, with what is in the gaps, which `as_strided` can see.
 Tensor clone_with_gaps(const Tensor& self) {
-  if (overlaps_itself(self.geometry())) return self.clone();
+  if (std::cmp_equal(self.nbytes(), self.storage()->nbytes()) || overlaps_itself(self.geometry())) return self.clone();
   const int64_t length = whole_storage(*self.storage(), self.dtype()).geometry.sizes[0];
-  if (self.numel() == length) return self.clone();
   return twin_of(self.as_strided(length, 1, 0).clone().as_strided(self.sizes(), self.strides(), self.storage_offset()));
 }
 

@@ -98,7 +98,8 @@ Tensor ViewPath::invert(const Tensor& base, const Tensor& view, InverseReturnMod
   return undone;
 }
 
-void for_each_disjoint_part(const Tensor& window, const Tensor& values, void (*visit)(const Tensor&, const Tensor&)) {
+void for_each_disjoint_part(const Tensor& window, const Tensor& values, void (*visit)(const Tensor&, const Tensor&),
+                            bool last_first) {
   if (!overlaps_itself(window.geometry())) return visit(window, values);
   // Take apart the shortest dimension that ends the overlap, or failing that the shortest of all.
   std::pair<bool, int64_t> best{true, INT64_MAX};
@@ -112,7 +113,8 @@ void for_each_disjoint_part(const Tensor& window, const Tensor& values, void (*v
     chosen = dim;
   }
   for (int64_t i = 0; i < window.size(chosen); ++i) {
-    for_each_disjoint_part(window.select(chosen, i), values.select(chosen, i), visit);
+    const int64_t index = last_first ? -1 - i : i;
+    for_each_disjoint_part(window.select(chosen, index), values.select(chosen, index), visit, last_first);
   }
 }
 

@@ -41,6 +41,7 @@ class ViewPath {
 };
 
 // Calls `visit(part of window, part of values)` for parts that cover the window and do not overlap themselves.
-void for_each_disjoint_part(const Tensor& window, const Tensor& values, void (*visit)(const Tensor&, const Tensor&));
+void for_each_disjoint_part(const Tensor& window, const Tensor& values, void (*visit)(const Tensor&, const Tensor&),
+                            bool last_first = false);
 
 }  // namespace shunt

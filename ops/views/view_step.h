@@ -1,6 +1,7 @@
 // How a view came about. Each view operator leaves a step on its result, which refers to the step before it.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <tuple>
 #include <type_traits>
@@ -62,7 +63,7 @@ class ViewStep : public RefCounted {
 
  private:
   bool surely_exists_for(const Geometry& base) const;
-  // Calls a form with `tensors`, and then the view's own arguments.
+  // Calls a form with one or two `tensors`, and then the view's own arguments.
   virtual Tensor call(const Operator& form, TensorList tensors) const = 0;
 
   const ViewFamily* family_;
@@ -99,12 +100,13 @@ class TypedViewStep final : public ViewStep {
   using Kept = std::conditional_t<std::is_same_v<T, IntArrayRef>, Dims, std::remove_cvref_t<T>>;
 
   Tensor call(const Operator& form, TensorList tensors) const override {
-    Values arguments;
-    arguments.reserve(tensors.size() + sizeof...(Rest));
-    for (const Tensor& tensor : tensors) arguments.push_back(Value::borrow(tensor));
-    std::apply([&](const auto&... rest) { (arguments.push_back(Value::borrow(static_cast<Rest>(rest))), ...); }, rest_);
+    const auto box = [&](const auto&... rest) {
+      return std::array{Value::borrow(tensors.front()), Value::borrow(tensors.back()),
+                        Value::borrow(static_cast<Rest>(rest))...};
+    };
+    const auto arguments = std::apply(box, rest_);
     Value result;
-    form.call_boxed(arguments, {&result, 1});
+    form.call_boxed(Arguments(arguments).last(tensors.size() + sizeof...(Rest)), {&result, 1});
     return result.take<Tensor>();
   }
 

@@ -1,4 +1,4 @@
-// Small calls under functionalization, with views kept.
+// Tracked and untracked views, and small calls under functionalization with views kept.
 #include "measure.h"
 
 #ifdef PEER
@@ -10,6 +10,10 @@
 using lib::Tensor;
 
 void measure_functionalization() {
+  const Tensor plain = lib::randn({4, 4});
+  measure("alias/view", [&] { plain.view({16}); });
+  measure("alias/unsafe_view", [&] { lib::_unsafe_view(plain, {16}); });
+
 #ifdef PEER
   const c10::impl::IncludeDispatchKeyGuard guard(c10::DispatchKey::Functionalize);
   const at::functionalization::impl::FunctionalizationReapplyViewsGuard views(true);

@@ -76,7 +76,7 @@ TEST_CASE("sizes past the limits are refused", "[dispatcher]") {
   CHECK_REFUSED(empty({1LL << 40, 1LL << 40}), "too many elements");
   CHECK_REFUSED(empty({1LL << 50}), "out of memory");
   CHECK_REFUSED(empty({1LL << 62}), "further than any storage");
-  CHECK_REFUSED(empty(Sizes(65, 1)), "at most 64 dimensions");
+  CHECK_REFUSED(ones(Sizes(65, 1)), "at most 64 dimensions");
   CHECK_REFUSED(ones({1}).expand({1LL << 40, 1LL << 40}), "too many elements");
   CHECK_REFUSED(ones({4}).as_strided({3}, {1LL << 62}), "further than any storage");
   CHECK(ones(Sizes(64, 1)).exp().sum({63}).dim() == 63);

@@ -62,7 +62,7 @@ class RandomProgram {
   Tensors start(TensorList inputs) const {
     if (!differentiable_) return inputs.vec();
     const Tensor laid_out = empty_strided(first_.sizes(), first_.strides(), inputs[0].options()).copy_(inputs[0]);
-    return {laid_out, inputs[0] * 2, inputs[1]};
+    return {laid_out, laid_out * 2, inputs[1]};
   }
 
   Step noted(const std::string& line, Step step) {
