@@ -44,7 +44,9 @@ def nanoseconds(program: pathlib.Path, arguments: list[str]) -> dict[str, float]
 def compile_nanoseconds(source: str, flags: list[str]) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
         start = time.perf_counter_ns()
-        subprocess.run([*COMPILER, *flags, "-xc++", "-c", "-", "-o", f"{folder}/a.o"], input=source, text=True, check=True)
+        subprocess.run(
+            [*COMPILER, *flags, "-xc++", "-c", "-", "-o", f"{folder}/a.o"], input=source, text=True, check=True
+        )
         return {"compile/one_header": time.perf_counter_ns() - start}
 
 
