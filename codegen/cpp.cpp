@@ -103,8 +103,7 @@ std::vector<Parameter> function_parameters(const Form& form) {
   return parameters;
 }
 
-std::vector<Parameter> method_parameters(const Form& form) {
-  std::vector<Parameter> parameters = form.schema.arguments;
+std::vector<Parameter> without_self(std::vector<Parameter> parameters) {
   std::erase_if(parameters, [](const Parameter& parameter) { return parameter.name == "self"; });
   return parameters;
 }

@@ -30,8 +30,7 @@ std::string base_name(const Schema& schema);
 // `add_out` for `add.out`, which takes its results first.
 std::string function_name(const Form& form);
 std::vector<Parameter> function_parameters(const Form& form);
-// Those without `self`.
-std::vector<Parameter> method_parameters(const Form& form);
+std::vector<Parameter> without_self(std::vector<Parameter> parameters);
 bool has_method(const Record& record, const Form& form);
 
 // Whatever the text holds, these stay one literal and one comment.

@@ -89,7 +89,7 @@ class Definitions {
       Parameter& self = passed[form.schema.argument_index("self")];
       self.name = self.type.written ? "written()" : "*this";
       file_.line("{} Tensor::{}({}) const {{ return {}({}); }}", result, function_name(form),
-                 parameter_list(method_parameters(form)), handle(form), argument_list(passed));
+                 parameter_list(without_self(form.schema.arguments)), handle(form), argument_list(passed));
     }
   }
 
@@ -123,8 +123,8 @@ class Definitions {
       }
     }
     if (record.shape)
-      file_.line("      .overwrites = Overwrites::{},\n      .transfers = {},", record.overwrites,
-                 Scalar(record.transfers));
+      file_.line("      .overwrites = Overwrites::{},\n      .pointwise = {},\n      .transfers = {},",
+                 record.overwrites, Scalar(record.element.has_value()), Scalar(record.transfers));
     if (record.view)
       file_.line("      .reads = ViewReads::{},\n      .tracked = {},", record.reads, Scalar(record.tracked));
     emit_derivative("derivative", record.derivative, "grad");

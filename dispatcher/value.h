@@ -21,6 +21,9 @@ class Tensor;
 template <class T>
 concept TensorHandle = std::same_as<T, Tensor> || std::same_as<T, TensorBase>;
 
+template <class T>
+using Unboxed = std::conditional_t<TensorHandle<T>, const T&, T>;
+
 // A value owns what it holds unless it came from `borrow`, as the arguments of a boxed kernel do.
 // A copy always owns, so keeping one is safe.
 class Value {
@@ -56,19 +59,19 @@ class Value {
   Value(Layout layout) : Value(Kind::Layout, static_cast<int64_t>(layout)) {}
   Value(MemoryFormat format) : Value(Kind::MemoryFormat, static_cast<int64_t>(format)) {}
   Value(Device device) : Value(Kind::Device, (device.index() << 8) | static_cast<int>(device.backend())) {}
-  Value(std::string_view text) : Value(borrow(text)) { own(); }
+  Value(std::string_view text) : Value(Kind::String, text.data(), text.size()) { own(); }
   Value(const char* text) : Value(std::string_view(text)) {}
   template <class T>
-  Value(ArrayRef<T> items) : Value(borrow(items)) {
+  Value(ArrayRef<T> items) : Value(list_kind<T>(), items.data(), items.size()) {
     own();
   }
   template <class T>
   Value(const std::vector<T>& items) : Value(ArrayRef<T>(items)) {}
 
-  Value(const Value& other) : Value(other.borrowed()) {
+  Value(const Value& other) : Value(Borrowed{}, other) {
     if (holds_references()) own();
   }
-  Value(Value&& other) noexcept : Value(other.borrowed()) { owns_ = std::exchange(other.owns_, false); }
+  Value(Value&& other) noexcept : Value(Borrowed{}, other) { owns_ = std::exchange(other.owns_, false); }
   Value& operator=(Value other) noexcept {
     this->~Value();
     return *new (this) Value(std::move(other));
@@ -110,13 +113,13 @@ class Value {
 
   // The contents as the C++ type of a schema type: `to<Tensor>()`, `to<IntArrayRef>()`, `to<std::optional<Scalar>>()`.
   template <class T>
-  decltype(auto) to() const {
+  Unboxed<T> to() const {
     if ((kinds_of<T>() >> static_cast<int>(kind_) & 1U) == 0) fail_kind();
     return unchecked<T>();
   }
   // The same, where a schema has vouched for the kind.
   template <class T>
-  decltype(auto) unchecked() const;
+  Unboxed<T> unchecked() const;
   // Moves a tensor out.
   template <TensorHandle T>
   T take() {
@@ -231,7 +234,7 @@ constexpr std::uint32_t Value::kinds_of() {
 }
 
 template <class T>
-decltype(auto) Value::unchecked() const {
+Unboxed<T> Value::unchecked() const {
   if constexpr (TensorHandle<T>) {
     return static_cast<const T&>(tensor_);
   } else if constexpr (std::same_as<T, Scalar>) {

@@ -5,6 +5,7 @@ training = static_library(
   override_options: unoptimized,
 )
 demo = executable('mlp', 'demo/main.cpp', link_with: training, dependencies: shunt)
+cnn = executable('cnn', 'demo/cnn.cpp', link_with: training, dependencies: shunt)
 
 gates = custom_target(
   'gates',

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <shunt/graph/executor.h>
+#include <shunt/ops/records/fill.h>
 
 namespace shunt {
 
@@ -21,8 +22,11 @@ std::vector<Tensor> execute(const Graph& graph, TensorList inputs) {
     Values arguments;
     arguments.reserve(node.arguments.size());
     auto input = node.inputs.begin();
+    // A graph's tensors have no strides, and a kernel without a shape rule may count on contiguous ones.
+    const bool any_strides = has_shape_rule(*node.op) || node.op->traits().origin != nullptr;
     for (const Value& argument : node.arguments)
-      arguments.push_back(argument.map_tensors([&](const TensorBase& /*place*/) { return use(*input++); }));
+      arguments.push_back(argument.map_tensors(
+          [&](const TensorBase& /*place*/) { return any_strides ? use(*input++) : use(*input++).contiguous(); }));
     std::size_t next = 0;
     for (const Value& result : (*node.op)(arguments)) {
       result.for_each_tensor([&](const TensorBase& tensor) {

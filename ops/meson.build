@@ -1,4 +1,4 @@
-schema_names = ['activations', 'arithmetic', 'comparisons', 'copies', 'creation', 'indexing', 'losses', 'products', 'reductions', 'views']
+schema_names = ['activations', 'arithmetic', 'comparisons', 'copies', 'creation', 'functions', 'indexing', 'losses', 'normalization', 'products', 'rearranging', 'reductions', 'scans', 'views', 'windows']
 schemas = []
 foreach name : schema_names
   schemas += files('schema' / name + '.yaml')
@@ -10,6 +10,7 @@ ops_sources = files(
   'autograd/derivative.cpp',
   'autograd/engine.cpp',
   'autograd/formulas.cpp',
+  'autograd/function.cpp',
   'autograd/gradcheck.cpp',
   'autograd/history.cpp',
   'autograd/node.cpp',
@@ -17,11 +18,21 @@ ops_sources = files(
   'check/compare.cpp',
   'check/compliance.cpp',
   'check/samples.cpp',
+  'composites/attention.cpp',
+  'composites/convolution.cpp',
   'composites/creation.cpp',
+  'composites/einsum.cpp',
+  'composites/embedding.cpp',
+  'composites/grid_sampler.cpp',
   'composites/indexing.cpp',
   'composites/losses.cpp',
+  'composites/normalization.cpp',
+  'composites/pointwise.cpp',
   'composites/products.cpp',
+  'composites/random.cpp',
+  'composites/rearranging.cpp',
   'composites/reductions.cpp',
+  'composites/resampling.cpp',
   'composites/views.cpp',
   'core/meta.cpp',
   'core/operand.cpp',
@@ -39,10 +50,12 @@ ops_sources = files(
   'shapes/creation.cpp',
   'shapes/indexing.cpp',
   'shapes/losses.cpp',
+  'shapes/normalization.cpp',
   'shapes/pointwise.cpp',
   'shapes/products.cpp',
   'shapes/reductions.cpp',
   'shapes/views.cpp',
+  'shapes/windows.cpp',
   'views/inplace_or_view.cpp',
   'views/replay.cpp',
   'views/view_path.cpp',

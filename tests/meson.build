@@ -10,6 +10,7 @@ tests = executable(
   'tests',
   files(
     'backends/cpu_test.cpp',
+    'backends/fused_test.cpp',
     'backends/lazy_test.cpp',
     'codegen/generator_test.cpp',
     'dispatcher/registration_test.cpp',
@@ -18,8 +19,11 @@ tests = executable(
     'dispatcher/tensor_test.cpp',
     'main.cpp',
     'ops/autograd_test.cpp',
+    'ops/bad_arguments_test.cpp',
     'ops/compliance_test.cpp',
+    'ops/function_test.cpp',
     'ops/functionalize_test.cpp',
+    'ops/operators_test.cpp',
     'ops/random_programs_test.cpp',
     'ops/random_views.cpp',
     'ops/samples_test.cpp',
@@ -38,7 +42,7 @@ tests = executable(
   build_by_default: false,
 )
 
-programs = [shunt_command, shunt_gen, demo, custom_operator, functionalize]
+programs = [shunt_command, shunt_gen, demo, cnn, custom_operator, functionalize]
 foreach tag : ['dispatcher', 'codegen', 'ops', 'samples', 'autograd', 'views', 'functionalize', 'compliance', 'cpu', 'lazy', 'tools', 'examples']
   test(tag, tests, args: '[@0@]'.format(tag), depends: programs, timeout: 600)
 endforeach

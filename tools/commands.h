@@ -14,6 +14,8 @@ int run_programs(const std::string& path, const RunMode& mode);
 
 // Those whose name or description has the word.
 int list_operators(const std::string& word);
+// Those that no composite serves, and so a backend needs kernels for.
+int list_primitives();
 
 // Of the operators with the word in their names.
 int check_compliance(const std::string& word);

@@ -33,6 +33,9 @@ int run_command(int argc, char** argv) {
   CLI::App* ops = app.add_subcommand("ops", "List operators");
   ops->add_option("word", word, "Only those whose name or description has this");
 
+  const CLI::Option* primitives =
+      ops->add_flag("--primitives")->description("Only those that a backend needs kernels for");
+
   std::string name;
   std::vector<std::string> keys;
   bool as_json = false;
@@ -50,7 +53,8 @@ int run_command(int argc, char** argv) {
   check->add_option("word", word, "Only operators with this in their names");
   CLI11_PARSE(app, argc, argv);
 
-  if (ops->parsed()) return shunt::tools::list_operators(word);
+  if (ops->parsed())
+    return primitives->count() > 0 ? shunt::tools::list_primitives() : shunt::tools::list_operators(word);
   if (check->parsed()) return shunt::tools::check_compliance(word);
   if (what_if->count() > 0) return shunt::tools::explain_what_if(keys, as_json);
   if (explain->parsed()) {

@@ -9,6 +9,8 @@
 
 #include <shunt/dispatcher/registration.h>
 #include <shunt/dispatcher/resolution.h>
+#include <shunt/ops/check/compliance.h>
+#include <shunt/ops/records/fill.h>
 
 #include "commands.h"
 
@@ -51,6 +53,23 @@ int list_operators(const std::string& word) {
     found = true;
   }
   if (!found) fail("no operator's name or description has '{}'", word);
+  return 0;
+}
+
+int list_primitives() {
+  std::vector<std::string> pointwise;
+  int count = 1;
+  for (const Operator* op : Operator::all()) {
+    if (op->traits().origin != nullptr || !composite_kernels(*op).empty()) continue;
+    if (is_pointwise(*op)) {
+      pointwise.push_back(op->name());
+    } else {
+      std::cout << to_string(op->schema()) << '\n';
+      ++count;
+    }
+  }
+  std::cout << format("The pointwise family, whose arithmetic is in the records: {}\n{} primitives\n", join(pointwise),
+                      count);
   return 0;
 }
 

@@ -6,7 +6,7 @@
 #include <shunt/dispatcher/tensor/visit_dtype.h>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE <shunt/backends/cpu/convert.cpp>
+#define HWY_TARGET_INCLUDE "shunt/backends/cpu/convert.cpp"
 #include <hwy/foreach_target.h>
 // Once for each target from here on.
 #include <shunt/backends/cpu/pack-inl.h>

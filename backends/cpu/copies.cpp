@@ -77,6 +77,12 @@ void cpu::fill(const Tensor& /*self*/, const Tensor& value, const Tensor& result
   fill_elements(result, first_element(value));
 }
 
+void cpu::checked(const Tensor& self, const Tensor& holds, std::string_view problem, const Tensor& result) {
+  const Tensor flags = contiguous_as(holds, kBool);
+  if (std::count(flags.raw_data(), flags.raw_data() + flags.numel(), std::byte{0}) > 0) fail("{}", problem);
+  copy_elements(result, self);
+}
+
 Scalar cpu::first_element(const Tensor& self) {
   if (self.numel() == 0) fail("a tensor of sizes {} has no element", self.sizes());
   return Scalar::load(self.raw_data(), self.dtype());

@@ -11,10 +11,10 @@
 #include <shunt/ops/records/fill.h>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE <shunt/backends/cpu/element_kernels.h>
+#define HWY_TARGET_INCLUDE "shunt/backends/cpu/element_kernels.h"
 #include <hwy/foreach_target.h>
 // Once for each target from here on.
-#include <shunt/backends/cpu/math-inl.h>
+#include <shunt/backends/cpu/division-inl.h>
 
 #undef SHUNT_ELEMENT
 #define SHUNT_ELEMENT HWY_INLINE
@@ -41,6 +41,7 @@ HWY_INLINE void store_result(Mask<T> mask, void* result, int64_t index, Step ste
 }
 
 // A repeated input is read from one pack again and again, so one loop serves every mix of tensors and numbers.
+// Lanes past the end hold 1, which every operator takes.
 template <class Element, class T, std::size_t... kInput>
 void element_loop(void* result, const Stream* inputs, int64_t count) {
   std::array<std::array<T, Pack<T>::kLanes>, sizeof...(kInput)> repeated;
@@ -49,7 +50,7 @@ void element_loop(void* result, const Stream* inputs, int64_t count) {
       (inputs[kInput].repeats ? repeated[kInput].data() : static_cast<const T*>(inputs[kInput].data))...};
   const std::array moves{(inputs[kInput].repeats ? int64_t{0} : ~int64_t{0})...};
   for_each_pack<T>(count, [&](int64_t i, auto step) SHUNT_VECTOR {
-    store_result(Element()(step.load(from[kInput] + (i & moves[kInput]))...), result, i, step);
+    store_result(Element()(step.load(from[kInput] + (i & moves[kInput]), 1)...), result, i, step);
   });
 }
 

@@ -14,7 +14,6 @@
 #include <libxsmm.h>
 #endif
 
-#include <shunt/backends/cpu/convert.h>
 #include <shunt/backends/cpu/threads.h>
 
 namespace shunt::cpu {
@@ -116,9 +115,7 @@ class Scratch {
   // With contiguous rows, `stride` apart.
   Matrix<const T> copy_of(Matrix<const T> from, int64_t rows, int64_t columns, int64_t stride) {
     if (data_ == nullptr) data_ = pool::Allocator<T>().allocate(elements_);
-    const auto bytes = [](const T* data) { return reinterpret_cast<std::byte*>(const_cast<T*>(data)); };
-    convert_block({bytes(data_), scalar_type_of<T>, stride, 1},
-                  {bytes(from.data), scalar_type_of<T>, from.row_stride, from.column_stride}, rows, columns);
+    copy_matrix(Matrix<T>{data_, stride, 1}, from, rows, columns);
     return {data_, stride, 1};
   }
 
@@ -200,14 +197,12 @@ void multiply_rows_by_vectors(const Product<T>& p) {
 template <class T>
 bool multiply_as_dot_products(const Product<T>& p) {
   if constexpr (std::floating_point<T>) {
-    const auto flip = [](auto matrix) {
-      return decltype(matrix){matrix.data, matrix.column_stride, matrix.row_stride};
-    };
-    for (Product<T> q : {p, Product<T>{flip(p.b), flip(p.a), flip(p.c), p.columns, p.rows, p.depth, p.accumulate}}) {
+    for (Product<T> q : {p, Product<T>{p.b.transposed(), p.a.transposed(), p.c.transposed(), p.columns, p.rows, p.depth,
+                                       p.accumulate}}) {
       if (q.columns > kFewVectors || q.depth < 64 || q.rows * q.depth < 2048 || !has_contiguous_rows(q.a, q.depth))
         continue;
       Scratch<T> vectors(q.columns * q.depth);
-      if (q.b.row_stride != 1) q.b = flip(vectors.copy_of(flip(q.b), q.columns, q.depth, q.depth));
+      if (q.b.row_stride != 1) q.b = vectors.copy_of(q.b.transposed(), q.columns, q.depth, q.depth).transposed();
       multiply_rows_by_vectors(q);
       return true;
     }
@@ -220,6 +215,10 @@ bool multiply_as_dot_products(const Product<T>& p) {
 template <class T>
 void gemm(const Product<T>& product) {
   Product<T> p = product;
+  if (p.rows == 0 || p.columns == 0 || p.depth == 0) {
+    for (int64_t row = 0; row < p.rows && !p.accumulate; ++row) std::fill_n(p.c.at(row, 0), p.columns, 0);
+    return;
+  }
   tidy(p.a, p.rows, p.depth);
   tidy(p.b, p.depth, p.columns);
   tidy(p.c, p.rows, p.columns);

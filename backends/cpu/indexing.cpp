@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include <shunt/backends/cpu/copies.h>
+#include <shunt/backends/cpu/offsets.h>
 #include <shunt/backends/cpu/threads.h>
 #include <shunt/dispatcher/tensor/visit_dtype.h>
 #include <shunt/ops/core/make_tensor.h>
@@ -12,27 +13,17 @@
 namespace shunt {
 namespace {
 
-using Offsets = pool::Vector<int64_t>;
-
-// Each offset becomes one for every index of another dimension.
-void extend(Offsets& offsets, int64_t size, int64_t stride) {
-  Offsets extended;
-  extended.reserve(offsets.size() * size);
-  for (const int64_t offset : offsets) {
-    for (int64_t i = 0; i < size; ++i) extended.push_back(offset + (i * stride));
-  }
-  offsets = std::move(extended);
-}
+using cpu::Offsets;
 
 // Where the selected elements lie in a tensor, as runs. In row-major order of the selection, a run begins at
 // each sum of one offset from `before`, one from `picked` and one from `after`.
 struct Selection {
-  Selection(const Tensor& self, OptionalTensorList indices)
+  Selection(const Tensor& self, OptionalTensorList indices, bool wraps)
       : shape(self.sizes(), indices), picked(checked_numel(shape.broadcast)) {
     Dims whole;
     for (int64_t dim = 0; dim < self.dim(); ++dim) {
       if (dim < std::ssize(indices) && given(indices[dim])) {
-        pick(*indices[dim], dim, self.size(dim), self.stride(dim));
+        pick(*indices[dim], dim, self.size(dim), self.stride(dim), wraps ? -self.size(dim) : 0);
       } else {
         whole.push_back(dim);
       }
@@ -40,15 +31,15 @@ struct Selection {
     int64_t count = std::ssize(whole);
     for (; count > shape.position && self.stride(whole[count - 1]) == run; --count) run *= self.size(whole[count - 1]);
     for (int64_t i = 0; i < count; ++i)
-      extend(i < shape.position ? before : after, self.size(whole[i]), self.stride(whole[i]));
+      cpu::extend(i < shape.position ? before : after, self.size(whole[i]), self.stride(whole[i]));
   }
 
-  void pick(const Tensor& index, int64_t dim, int64_t size, int64_t stride) {
+  void pick(const Tensor& index, int64_t dim, int64_t size, int64_t stride, int64_t least) {
     const Tensor expanded = allocate({Geometry::contiguous(shape.broadcast), kLong}, kCPU);
     cpu::copy_elements(expanded, index);
     for (std::size_t i = 0; i < picked.size(); ++i) {
       const int64_t value = expanded.raw_data<int64_t>()[i];
-      if (value < -size || value >= size)
+      if (value < least || value >= size)
         fail("index {} is out of range for dimension {}, of size {}", value, dim, size);
       picked[i] += (value < 0 ? value + size : value) * stride;
     }
@@ -88,8 +79,8 @@ void copy_run(T* to, const T* from, int64_t count) {
 
 }  // namespace
 
-void cpu::index(const Tensor& self, OptionalTensorList indices, const Tensor& result) {
-  const Selection selection(self, indices);
+void cpu::index(const Tensor& self, OptionalTensorList indices, bool wraps, const Tensor& result) {
+  const Selection selection(self, indices, wraps);
   visit_dtype(self.dtype(), [&]<class T>() {
     const T* source = self.raw_data<T>();
     T* target = result.raw_data<T>();
@@ -100,10 +91,10 @@ void cpu::index(const Tensor& self, OptionalTensorList indices, const Tensor& re
   });
 }
 
-void cpu::index_put(const Tensor& self, OptionalTensorList indices, const Tensor& values, bool accumulate,
+void cpu::index_put(const Tensor& self, OptionalTensorList indices, const Tensor& values, bool accumulate, bool wraps,
                     const Tensor& result) {
   // Every index is checked before anything is written.
-  const Selection selection(result, indices);
+  const Selection selection(result, indices, wraps);
   if (!result.is_same(self)) copy_elements(result, self);
   if (selection.picks() == 0) return;
   Tensor expanded = values;
@@ -116,7 +107,7 @@ void cpu::index_put(const Tensor& self, OptionalTensorList indices, const Tensor
     T* target = result.raw_data<T>();
     selection.for_each_run(0, selection.picks(), [&](int64_t to, int64_t from) {
       if (!accumulate) return copy_run(target + to, source + from, selection.run);
-      for (int64_t i = 0; i < selection.run; ++i)
+      for (int64_t i = 0, run = selection.run; i < run; ++i)
         target[to + i] = convert_element<T>(target[to + i] + source[from + i]);
     });
   });

@@ -55,9 +55,11 @@ class LoopNest {
       for (int64_t tile = begin; tile < end; ++tile) {
         locate(plane, row, column, own);
         visit(own, std::min(height, rows - row), std::min(width, columns - column));
-        if ((column += width) < columns) continue;
+        column += width;
+        if (column < columns) continue;
         column = 0;
-        if ((row += height) < rows) continue;
+        row += height;
+        if (row < rows) continue;
         row = 0;
         ++plane;
       }

@@ -1,4 +1,4 @@
-// Functions of packs that are right for every input. Highway's hold only within a range, so the rest is handled here.
+// Functions of packs that are right for every input.
 #if defined(SHUNT_CPU_MATH_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef SHUNT_CPU_MATH_INL
 #undef SHUNT_CPU_MATH_INL
@@ -11,6 +11,7 @@
 #include <cmath>
 #include <concepts>
 #include <limits>
+#include <numbers>
 
 #include <hwy/contrib/math/math-inl.h>
 
@@ -19,47 +20,110 @@
 HWY_BEFORE_NAMESPACE();
 namespace shunt::cpu::HWY_NAMESPACE {
 
+// glibc has had vector forms of all these on x86 since 2.35. Elsewhere they run lane by lane.
+#undef SHUNT_VECTOR_LIBM
+#undef SHUNT_FROM_LIBM
+#if (HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2) && HWY_ARCH_X86_64 && __GLIBC__ * 100 + __GLIBC_MINOR__ >= 235
+#if HWY_TARGET == HWY_AVX3
+#define SHUNT_VECTOR_LIBM(lanes512, lanes256, symbol) "_ZGVeN" #lanes512 symbol
+#else
+#define SHUNT_VECTOR_LIBM(lanes512, lanes256, symbol) "_ZGVdN" #lanes256 symbol
+#endif
+template <class T>
+using Register = decltype(hn::Vec<Tag<T>>::raw);
+#define SHUNT_FROM_LIBM(name, arity, ...)                                                                 \
+  template <class T>                                                                                      \
+  using name##Function = Register<T>(__VA_ARGS__);                                                        \
+  [[gnu::const]] name##Function<float> libm_##name##f asm(SHUNT_VECTOR_LIBM(16, 8, arity "_" #name "f")); \
+  [[gnu::const]] name##Function<double> libm_##name asm(SHUNT_VECTOR_LIBM(8, 4, arity "_" #name));        \
+  template <std::floating_point T, class... More>                                                         \
+  HWY_INLINE Pack<T> name(Pack<T> x, More... more) {                                                      \
+    if constexpr (sizeof(T) == 4) return hn::Vec<Tag<T>>{libm_##name##f(x.raw.raw, more.raw.raw...)};     \
+    if constexpr (sizeof(T) == 8) return hn::Vec<Tag<T>>{libm_##name(x.raw.raw, more.raw.raw...)};        \
+  }
+#else
+#define SHUNT_FROM_LIBM(name, ...)                                                   \
+  template <std::floating_point T, class... More>                                    \
+  HWY_INLINE Pack<T> name(Pack<T> x, More... more) {                                 \
+    return each_lane([](auto... lanes) { return std::name(lanes...); }, x, more...); \
+  }
+#endif
+
+SHUNT_FROM_LIBM(acos, "v", Register<T>)
+SHUNT_FROM_LIBM(acosh, "v", Register<T>)
+SHUNT_FROM_LIBM(asin, "v", Register<T>)
+SHUNT_FROM_LIBM(asinh, "v", Register<T>)
+SHUNT_FROM_LIBM(atan, "v", Register<T>)
+SHUNT_FROM_LIBM(atanh, "v", Register<T>)
+SHUNT_FROM_LIBM(cos, "v", Register<T>)
+SHUNT_FROM_LIBM(cosh, "v", Register<T>)
+SHUNT_FROM_LIBM(erf, "v", Register<T>)
+SHUNT_FROM_LIBM(expm1, "v", Register<T>)
+SHUNT_FROM_LIBM(log, "v", Register<T>)
+SHUNT_FROM_LIBM(log10, "v", Register<T>)
+SHUNT_FROM_LIBM(log1p, "v", Register<T>)
+SHUNT_FROM_LIBM(log2, "v", Register<T>)
+SHUNT_FROM_LIBM(sin, "v", Register<T>)
+SHUNT_FROM_LIBM(sinh, "v", Register<T>)
+SHUNT_FROM_LIBM(tan, "v", Register<T>)
+SHUNT_FROM_LIBM(tanh, "v", Register<T>)
+SHUNT_FROM_LIBM(atan2, "vv", Register<T>, Register<T>)
+SHUNT_FROM_LIBM(pow, "vv", Register<T>, Register<T>)
+
 template <std::floating_point T>
 HWY_INLINE Pack<T> sqrt(Pack<T> x) {
   return hn::Sqrt(x.raw);
 }
 
+// Inline, and as fast for -inf as for any number, since softmax and attention are full of both.
 template <std::floating_point T>
 HWY_INLINE Pack<T> exp(Pack<T> x) {
+#if HWY_TARGET == HWY_AVX3
+  if constexpr (sizeof(T) == 4) {
+    // exp(x) = 2^n * exp(r), where |r| <= ln(2) / 2 makes the Taylor series short. A NaN passes through the bounds.
+    const Pack<T> bounded =
+        hn::Vec<Tag<T>>{_mm512_max_ps(_mm512_set1_ps(-105), _mm512_min_ps(_mm512_set1_ps(89), x.raw.raw))};
+    const Pack<T> n = hn::Round((bounded * std::numbers::log2e).raw);
+    constexpr double kCoarseLn2 = 355.0 / 512;  // Its multiples are exact.
+    const Pack<T> r = (bounded - (n * kCoarseLn2)) - (n * (std::numbers::ln2 - kCoarseLn2));
+    Pack<T> sum = 1.0 / 5040;
+#pragma GCC unroll 8
+    for (const double coefficient : {1.0 / 720, 1.0 / 120, 1.0 / 24, 1.0 / 6, 0.5, 1.0, 1.0})
+      sum = (sum * r) + coefficient;
+    return hn::Vec<Tag<T>>{_mm512_scalef_ps(sum.raw.raw, n.raw.raw)};
+  }
+#endif
   constexpr T kOverflows = sizeof(T) == 4 ? 89 : 710;
   return where(isnan(x), x, hn::Exp(x.kTag, fast_min(x, kOverflows).raw));
 }
 
 template <std::floating_point T>
-HWY_INLINE Pack<T> log(Pack<T> x) {
-  using Limits = std::numeric_limits<T>;
-  const Pack<T> unusual = where(x == 0, -Limits::infinity(), where(x < 0, Limits::quiet_NaN(), x));
-  return where(x > 0 && x < Limits::infinity(), hn::Log(x.kTag, x.raw), unusual);
+HWY_INLINE Pack<T> sigmoid(Pack<T> x) {
+  return 1 / (1 + exp(-x));
 }
 
-template <std::floating_point T>
-HWY_INLINE Pack<T> tanh(Pack<T> x) {
-  return where(isnan(x), x, hn::Tanh(x.kTag, x.raw));
+template <class T>
+HWY_INLINE Mask<T> isinf(Pack<T> x) {
+  if constexpr (std::floating_point<T>) return abs(x) == std::numeric_limits<T>::infinity();
+  return Pack<T>::first(0);
 }
 
-// Beyond this, Highway's range reduction loses digits, and the C library takes over.
-template <std::floating_point T>
-HWY_INLINE Mask<T> is_small_angle(Pack<T> x) {
-  return abs(x) < 10000;
-}
+#undef SHUNT_ROUNDING
+#define SHUNT_ROUNDING(name, highway)                                                                  \
+  template <class T>                                                                                   \
+  HWY_INLINE Pack<T> name(Pack<T> x) {                                                                 \
+    if constexpr (std::floating_point<T> && HWY_TARGET <= HWY_AVX2) return hn::highway(x.raw);         \
+    if constexpr (std::floating_point<T>) return each_lane([](T lane) { return std::name(lane); }, x); \
+    return x;                                                                                          \
+  }
+SHUNT_ROUNDING(floor, Floor)
+SHUNT_ROUNDING(ceil, Ceil)
+SHUNT_ROUNDING(trunc, Trunc)
+SHUNT_ROUNDING(nearbyint, Round)
 
-template <std::floating_point T>
-HWY_INLINE Pack<T> sin(Pack<T> x) {
-  const Pack<T> usual = hn::Sin(x.kTag, x.raw);
-  if (!any_lane(!is_small_angle(x))) return usual;
-  return where(is_small_angle(x), usual, each_lane([](T lane) { return std::sin(lane); }, x));
-}
-
-template <std::floating_point T>
-HWY_INLINE Pack<T> cos(Pack<T> x) {
-  const Pack<T> usual = hn::Cos(x.kTag, x.raw);
-  if (!any_lane(!is_small_angle(x))) return usual;
-  return where(is_small_angle(x), usual, each_lane([](T lane) { return std::cos(lane); }, x));
+template <class T>
+HWY_INLINE Pack<T> round(Pack<T> x) {
+  return nearbyint(x);
 }
 
 }  // namespace shunt::cpu::HWY_NAMESPACE

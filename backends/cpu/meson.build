@@ -5,7 +5,7 @@ blis = declare_dependency(dependencies: compiler.find_library('blis', has_header
 xsmm = dependency('libxsmm', required: get_option('libxsmm'))
 
 cpu_args = library_args + compiler.get_supported_arguments('-fvect-cost-model=dynamic')
-cpu_dependencies = [headers, boost, highway, tbb, blis]
+cpu_dependencies = [headers, boost, highway, dependency('libhwy-contrib'), tbb, blis]
 if xsmm.found()
   cpu_args += '-DSHUNT_HAS_LIBXSMM'
   # shunt uses none of its calls that fall back on a BLAS.
@@ -23,7 +23,9 @@ cpu_library = static_library(
   'shunt-cpu',
   cpu_generated,
   files(
+    'attention.cpp',
     'convert.cpp',
+    'convolution.cpp',
     'copies.cpp',
     'creation.cpp',
     'elementwise.cpp',
@@ -31,11 +33,16 @@ cpu_library = static_library(
     'indexing.cpp',
     'loop_nest.cpp',
     'losses.cpp',
+    'normalize.cpp',
+    'pooling.cpp',
     'products.cpp',
     'random.cpp',
     'reductions.cpp',
     'rows.cpp',
+    'scans.cpp',
+    'scatter.cpp',
     'softmax.cpp',
+    'sort.cpp',
     'target.cpp',
     'threads.cpp',
   ),

@@ -9,6 +9,7 @@
 
 #include <shunt/backends/cpu/target.h>
 
+#include <algorithm>
 #include <array>
 #include <concepts>
 #include <cstdint>
@@ -16,6 +17,10 @@
 #include <type_traits>
 
 #include <hwy/highway.h>
+
+// For a lambda that works on packs.
+#undef SHUNT_VECTOR
+#define SHUNT_VECTOR HWY_ATTR __attribute__((always_inline))
 
 HWY_BEFORE_NAMESPACE();
 namespace shunt::cpu::HWY_NAMESPACE {
@@ -105,11 +110,15 @@ template <class A, class B, class P = PackOf<A, B>> HWY_INLINE P operator-(A a, 
 template <class A, class B, class P = PackOf<A, B>> HWY_INLINE P operator*(A a, B b) { return hn::Mul(P(a).raw, P(b).raw); }
 template <class A, class B, class P = PackOf<A, B>> requires std::floating_point<typename P::Lane>
 HWY_INLINE P operator/(A a, B b) { return hn::Div(P(a).raw, P(b).raw); }
+template <std::integral T> HWY_INLINE Pack<T> operator&(Pack<T> a, Pack<T> b) { return hn::And(a.raw, b.raw); }
+template <std::integral T> HWY_INLINE Pack<T> operator|(Pack<T> a, Pack<T> b) { return hn::Or(a.raw, b.raw); }
+template <std::integral T> HWY_INLINE Pack<T> operator^(Pack<T> a, Pack<T> b) { return hn::Xor(a.raw, b.raw); }
 template <class T> HWY_INLINE Pack<T> operator-(Pack<T> a) { return hn::Neg(a.raw); }
 
 template <class T> HWY_INLINE Mask<T> operator!(Mask<T> a) { return {hn::Not(a.raw)}; }
 template <class T> HWY_INLINE Mask<T> operator&&(Mask<T> a, Mask<T> b) { return {hn::And(a.raw, b.raw)}; }
 template <class T> HWY_INLINE Mask<T> operator||(Mask<T> a, Mask<T> b) { return {hn::Or(a.raw, b.raw)}; }
+template <class T> HWY_INLINE Mask<T> operator!=(Mask<T> a, Mask<T> b) { return {hn::Xor(a.raw, b.raw)}; }
 template <class T> HWY_INLINE bool any_lane(Mask<T> mask) { return !hn::AllFalse(Tag<T>(), mask.raw); }
 
 template <class A, class B, class P = PackOf<A, B>> HWY_INLINE MaskOf<P> operator==(A a, B b) { return {hn::Eq(P(a).raw, P(b).raw)}; }
@@ -157,6 +166,16 @@ HWY_INLINE P fast_min(A a, B b) {
   return hn::Min(P(a).raw, P(b).raw);
 }
 
+// With a NaN, these give NaN.
+template <class A, class B, class P = PackOf<A, B>>
+HWY_INLINE P maximum(A a, B b) {
+  return where(P(a) > P(b) || isnan(P(a)), a, b);
+}
+template <class A, class B, class P = PackOf<A, B>>
+HWY_INLINE P minimum(A a, B b) {
+  return where(P(a) < P(b) || isnan(P(a)), a, b);
+}
+
 // These put the answer in every lane.
 template <class T>
 HWY_INLINE Pack<T> sum_of_lanes(Pack<T> x) {
@@ -165,6 +184,10 @@ HWY_INLINE Pack<T> sum_of_lanes(Pack<T> x) {
 template <class T>
 HWY_INLINE Pack<T> max_of_lanes(Pack<T> x) {
   return hn::MaxOfLanes(x.kTag, x.raw);
+}
+template <class T>
+HWY_INLINE Pack<T> min_of_lanes(Pack<T> x) {
+  return hn::MinOfLanes(x.kTag, x.raw);
 }
 template <class T>
 HWY_INLINE T first_lane(Pack<T> x) {
@@ -194,11 +217,25 @@ HWY_INLINE void for_each_pack(int64_t length, const Body& body) {
   if (i < length) body(i, LastStep<T>{length - i});
 }
 
+// The sum of `term(index, step)` over a row, in every lane. Partial sums keep a long row accurate.
+template <class T, class Term>
+HWY_INLINE Pack<T> sum_over(int64_t length, const Term& term) {
+  constexpr int64_t kLanes = Pack<T>::kLanes;
+  Pack<T> total = 0;
+  int64_t i = 0;
+  while (i + (4 * kLanes) <= length) {
+    std::array<Pack<T>, 4> parts{0, 0, 0, 0};
+    for (const int64_t last = std::min(length - (4 * kLanes), i + (256 * kLanes)); i <= last; i += 4 * kLanes) {
+#pragma GCC unroll 4
+      for (int64_t k = 0; k < 4; ++k) parts[k] = parts[k] + term(i + (k * kLanes), WholeStep<T>());
+    }
+    total = total + ((parts[0] + parts[1]) + (parts[2] + parts[3]));
+  }
+  for_each_pack<T>(length - i, [&](int64_t j, auto step) SHUNT_VECTOR { total = total + term(i + j, step); });
+  return sum_of_lanes(total);
+}
+
 }  // namespace shunt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-// For a lambda that works on packs.
-#undef SHUNT_VECTOR
-#define SHUNT_VECTOR HWY_ATTR __attribute__((always_inline))
 
 #endif

@@ -22,10 +22,6 @@ void multiply(const Tensor& left, const Tensor& right, const Tensor& result, boo
   const int64_t rows = left.size(-2);
   const int64_t depth = left.size(-1);
   const int64_t columns = right.size(-1);
-  if (depth == 0) {
-    if (!accumulate) cpu::fill_elements(result, 0);
-    return;
-  }
   cpu::visit_lanes(result.dtype(), [&]<class T>() {
     cpu::parallel_for(result.dim() == 3 ? result.size(0) : 1, (rows * columns * depth / 16) + 64,
                       [&](int64_t begin, int64_t end) {

@@ -14,7 +14,7 @@
 #include "operators_cpu.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE <shunt/backends/cpu/random.cpp>
+#define HWY_TARGET_INCLUDE "shunt/backends/cpu/random.cpp"
 #include <hwy/foreach_target.h>
 // Once for each target from here on.
 #include <shunt/backends/cpu/math-inl.h>
@@ -102,6 +102,19 @@ void draw_floats(int64_t seed, int64_t draw, bool normal, const Tensor& result) 
   visit_floating_lanes(result.dtype(), [&]<class T>() { draw_as<T>(seed, draw, normal, result); });
 }
 
+// Taking 64 bits modulo the range favours no number by more than range / 2^64.
+void integers_into(int64_t seed, int64_t draw, std::uint64_t low, std::uint64_t range, const Tensor& result) {
+  constexpr auto kSize = static_cast<int64_t>(Batch<std::uint64_t>().size());
+  parallel_for((result.numel() + kSize - 1) / kSize, 16 * kSize, [&](int64_t begin, int64_t end) {
+    for (int64_t batch = begin; batch < end; ++batch) {
+      const auto bits = std::bit_cast<Batch<std::uint64_t>>(random_words(seed, draw, batch));
+      auto* numbers = result.raw_data<std::uint64_t>() + (batch * kSize);
+      for (int64_t i = 0; i < std::min(kSize, result.numel() - (batch * kSize)); ++i)
+        numbers[i] = low + (bits[i] % range);
+    }
+  });
+}
+
 // Fisher and Yates.
 void shuffle_into(int64_t seed, int64_t draw, const Tensor& result) {
   auto* order = result.raw_data<int64_t>();
@@ -122,7 +135,13 @@ HWY_AFTER_NAMESPACE();
 namespace shunt::cpu {
 
 HWY_EXPORT(draw_floats);
+HWY_EXPORT(integers_into);
 HWY_EXPORT(shuffle_into);
+
+void draw_integers(IntArrayRef /*size*/, int64_t low, int64_t high, int64_t seed, int64_t draw,
+                   std::optional<Device> /*device*/, const Tensor& result) {
+  HWY_DYNAMIC_DISPATCH(integers_into)(seed, draw, low, high - low, result);
+}
 
 void draw_uniform(IntArrayRef /*size*/, int64_t seed, int64_t draw, std::optional<ScalarType> /*dtype*/,
                   std::optional<Device> /*device*/, const Tensor& result) {

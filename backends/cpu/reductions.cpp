@@ -1,5 +1,5 @@
-// Sums and argmax. Sums add in pairs, in an order that the sizes alone decide, so they are accurate however long
-// they are and the same on any number of threads.
+// Reductions over any dimensions. They combine in pairs, in an order that the sizes alone decide, so sums are
+// accurate however long they are and the same on any number of threads.
 #include <shunt/backends/cpu/target.h>
 
 #include <algorithm>
@@ -8,6 +8,7 @@
 
 #include <shunt/backends/cpu/copies.h>
 #include <shunt/backends/cpu/lane_types.h>
+#include <shunt/backends/cpu/reductions.h>
 #include <shunt/backends/cpu/rows.h>
 #include <shunt/ops/core/make_tensor.h>
 #include <shunt/ops/shapes/reductions.h>
@@ -15,7 +16,7 @@
 #include "operators_cpu.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE <shunt/backends/cpu/reductions.cpp>
+#define HWY_TARGET_INCLUDE "shunt/backends/cpu/reductions.cpp"
 #include <hwy/foreach_target.h>
 // Once for each target from here on.
 #include <shunt/backends/cpu/pack-inl.h>
@@ -24,113 +25,147 @@ HWY_BEFORE_NAMESPACE();
 namespace shunt::cpu::HWY_NAMESPACE {
 namespace {
 
-// A lane adds at most this many numbers one after another.
+// A lane combines at most this many numbers one after another.
 constexpr int64_t kSerial = 32;
-// Columns are summed in strips this wide.
+// Columns are reduced in strips this wide.
 constexpr int64_t kStrip = 512;
 
-template <class T>
-HWY_INLINE Pack<T> sum_short_row(const T* row, int64_t length) {
+template <class Lane>
+struct Sum {
+  using T = Lane;
+  static constexpr T kIdentity = 0;
+  static HWY_INLINE Pack<T> combine(Pack<T> a, Pack<T> b) { return a + b; }
+  static HWY_INLINE T across(Pack<T> x) { return first_lane(sum_of_lanes(x)); }
+};
+
+template <class Lane>
+struct Product {
+  using T = Lane;
+  static constexpr T kIdentity = 1;
+  static HWY_INLINE Pack<T> combine(Pack<T> a, Pack<T> b) { return a * b; }
+  static HWY_INLINE T across(Pack<T> x) {
+    T product = 1;
+    for (const T lane : x.lanes()) product *= lane;
+    return product;
+  }
+};
+
+template <class Lane, bool kGreatest>
+struct Extreme {
+  using T = Lane;
+  using Limits = std::numeric_limits<T>;
+  static constexpr T kHighest = Limits::has_infinity ? Limits::infinity() : Limits::max();
+  static constexpr T kLowest = Limits::has_infinity ? -Limits::infinity() : Limits::min();
+  static constexpr T kIdentity = kGreatest ? kLowest : kHighest;
+  static HWY_INLINE Pack<T> combine(Pack<T> a, Pack<T> b) { return kGreatest ? maximum(a, b) : minimum(a, b); }
+  static HWY_INLINE T across(Pack<T> x) {
+    return any_lane(isnan(x)) ? Limits::quiet_NaN() : first_lane(kGreatest ? max_of_lanes(x) : min_of_lanes(x));
+  }
+};
+
+template <class Op, class T = typename Op::T>
+T reduce_row(const T* row, int64_t length) {
   constexpr int64_t kLanes = Pack<T>::kLanes;
-  std::array<Pack<T>, 4> sums{0, 0, 0, 0};
+  constexpr int64_t kShort = 4 * kSerial * kLanes;
+  if (length > kShort) {
+    const int64_t half = ((length / kShort) + 1) / 2 * kShort;
+    const T first = reduce_row<Op>(row, half);
+    return first_lane(Op::combine(first, reduce_row<Op>(row + half, length - half)));
+  }
+  std::array<Pack<T>, 4> parts{Op::kIdentity, Op::kIdentity, Op::kIdentity, Op::kIdentity};
   int64_t i = 0;
   for (; i + (4 * kLanes) <= length; i += 4 * kLanes) {
 #pragma GCC unroll 4
-    for (int64_t k = 0; k < 4; ++k) sums[k] = sums[k] + Pack<T>::load(row + i + (k * kLanes));
+    for (int64_t k = 0; k < 4; ++k) parts[k] = Op::combine(parts[k], Pack<T>::load(row + i + (k * kLanes)));
   }
-  Pack<T> total = i == 0 ? sums[0] : (sums[0] + sums[1]) + (sums[2] + sums[3]);
-  for_each_pack<T>(length - i, [&](int64_t j, auto step) SHUNT_VECTOR { total = total + step.load(row + i + j); });
-  return total;
+  Pack<T> total = i == 0 ? parts[0] : Op::combine(Op::combine(parts[0], parts[1]), Op::combine(parts[2], parts[3]));
+  for_each_pack<T>(length - i, [&](int64_t j, auto step)
+                                   SHUNT_VECTOR { total = Op::combine(total, step.load(row + i + j, Op::kIdentity)); });
+  return Op::across(total);
 }
 
-template <class T>
-T sum_row(const T* row, int64_t length) {
-  constexpr int64_t kShort = 4 * kSerial * Pack<T>::kLanes;
-  if (length <= kShort) return first_lane(sum_of_lanes(sum_short_row(row, length)));
-  const int64_t half = ((length / kShort) + 1) / 2 * kShort;
-  return sum_row(row, half) + sum_row(row + half, length - half);
-}
-
-template <class T>
-void sum_strip(const T* rows, int64_t count, int64_t stride, int64_t width, T* sums) {
+template <class Op, class T = typename Op::T>
+void reduce_strip(const T* rows, int64_t count, int64_t stride, int64_t width, T* totals) {
   if (count > 2 * kSerial) {
     std::array<T, kStrip> second;
     const int64_t half = count / 2;
-    sum_strip(rows, half, stride, width, sums);
-    sum_strip(rows + (half * stride), count - half, stride, width, second.data());
-    for (int64_t i = 0; i < width; ++i) sums[i] += second[i];
+    reduce_strip<Op>(rows, half, stride, width, totals);
+    reduce_strip<Op>(rows + (half * stride), count - half, stride, width, second.data());
+    for_each_pack<T>(width, [&](int64_t i, auto step) SHUNT_VECTOR {
+      step.store(Op::combine(step.load(totals + i), step.load(&second[i])), totals + i);
+    });
     return;
   }
   // A few rows at a time, each of which is then read in order.
   for (int64_t first = 0; first < count; first += 8) {
     const int64_t last = std::min(count, first + 8);
     for_each_pack<T>(width, [&](int64_t i, auto step) SHUNT_VECTOR {
-      Pack<T> sum = step.load(rows + (first * stride) + i);
-      for (int64_t row = first + 1; row < last; ++row) sum = sum + step.load(rows + (row * stride) + i);
-      step.store(first == 0 ? sum : sum + step.load(sums + i), sums + i);
+      Pack<T> total = step.load(rows + (first * stride) + i);
+      for (int64_t row = first + 1; row < last; ++row) total = Op::combine(total, step.load(rows + (row * stride) + i));
+      step.store(first == 0 ? total : Op::combine(total, step.load(totals + i)), totals + i);
     });
   }
 }
 
 // Contiguous [outer, length, inner] to [outer, inner].
-template <class T>
-void sum_middle(const T* input, int64_t outer, int64_t length, int64_t inner, T* sums) {
+template <class Op, class T = typename Op::T>
+void reduce_middle(const void* elements, int64_t outer, int64_t length, int64_t inner, void* results) {
+  const auto* input = static_cast<const T*>(elements);
+  auto* totals = static_cast<T*>(results);
   const int64_t width = std::min(inner, kStrip);
   const int64_t strips = (inner + kStrip - 1) / kStrip;
-  // Few long sums are cut into parts, which threads can share.
-  const int64_t part = std::max<int64_t>(kGrain / width, 2);
-  if (outer * strips < 16 && length >= 2 * part) {
+  // Few long runs are cut into parts, which threads can share.
+  if (outer * strips < 16 && length * width >= 2 * kGrain) {
+    const int64_t part = kGrain / width;
     const int64_t parts = (length + part - 1) / part;
     pool::Vector<T> partial(outer * parts * inner);
     parallel_for(outer * parts, part * inner, [&](int64_t begin, int64_t end) {
       for (int64_t task = begin; task < end; ++task) {
         const int64_t first = task % parts * part;
-        sum_middle(input + (((task / parts * length) + first) * inner), 1, std::min(part, length - first), inner,
-                   &partial[task * inner]);
+        reduce_middle<Op>(input + (((task / parts * length) + first) * inner), 1, std::min(part, length - first), inner,
+                          &partial[task * inner]);
       }
     });
-    return sum_middle(partial.data(), outer, parts, inner, sums);
+    return reduce_middle<Op>(partial.data(), outer, parts, inner, totals);
   }
   parallel_for(outer * strips, (length * width) + 16, [&](int64_t begin, int64_t end) HWY_ATTR {
     for (int64_t task = begin; task < end; ++task) {
       if (inner == 1) {
-        sums[task] = sum_row(input + (task * length), length);
+        totals[task] = reduce_row<Op>(input + (task * length), length);
         continue;
       }
       const int64_t plane = task / strips;
       const int64_t column = task % strips * kStrip;
-      sum_strip(input + (plane * length * inner) + column, length, inner, std::min(kStrip, inner - column),
-                sums + (plane * inner) + column);
+      reduce_strip<Op>(input + (plane * length * inner) + column, length, inner, std::min(kStrip, inner - column),
+                       totals + (plane * inner) + column);
     }
   });
 }
 
-void sum_middle_of(ScalarType lanes, const void* input, int64_t outer, int64_t length, int64_t inner, void* sums) {
-  visit_lanes(
-      lanes, [&]<class T>() { sum_middle(static_cast<const T*>(input), outer, length, inner, static_cast<T*>(sums)); });
+ReduceMiddle reducer(Combine combine, ScalarType lanes) {
+  return visit_lanes(lanes, [&]<class T>() {
+    static constexpr std::array<ReduceMiddle, 4> kByCombine{reduce_middle<Sum<T>>, reduce_middle<Product<T>>,
+                                                            reduce_middle<Extreme<T, true>>,
+                                                            reduce_middle<Extreme<T, false>>};
+    return kByCombine[static_cast<std::size_t>(combine)];
+  });
 }
 
-template <class T>
-int64_t argmax_row(const T* row, int64_t length) {
-  Pack<T> greatest = row[0];
-  Mask<T> unordered = isnan(greatest);
-  for_each_pack<T>(length, [&](int64_t i, auto step) SHUNT_VECTOR {
-    const Pack<T> x = step.load(row + i, row[0]);
-    greatest = fast_max(greatest, x);
-    unordered = unordered || isnan(x);
-  });
-  const bool seek_nan = any_lane(unordered);
-  greatest = max_of_lanes(greatest);
+template <class Op, class T = typename Op::T>
+int64_t find_extreme(const T* row, int64_t length) {
+  const Pack<T> extreme = reduce_row<Op>(row, length);
+  const bool seek_nan = any_lane(isnan(extreme));
   for (int64_t i = 0;; i += Pack<T>::kLanes) {
     const Pack<T> x = i + Pack<T>::kLanes <= length ? Pack<T>::load(row + i) : Pack<T>::load(row + i, length - i);
-    const auto lane = hn::FindFirstTrue(x.kTag, (seek_nan ? isnan(x) : x == greatest).raw);
+    const auto lane = hn::FindFirstTrue(x.kTag, (seek_nan ? isnan(x) : x == extreme).raw);
     if (lane >= 0) return i + lane;
   }
 }
 
-void argmax_rows(const Rows& rows, ScalarType lanes, int64_t* indices) {
+void find_extremes(const Rows& rows, ScalarType lanes, bool greatest, int64_t* indices) {
   visit_lanes(lanes, [&]<class T>() {
-    rows.for_each(1, [&](int64_t i) { indices[i] = argmax_row(rows.row<T>(i), rows.length()); });
+    const auto find = greatest ? find_extreme<Extreme<T, true>> : find_extreme<Extreme<T, false>>;
+    rows.for_each(1, [&](int64_t i) { indices[i] = find(rows.row<T>(i), rows.length()); });
   });
 }
 
@@ -141,8 +176,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace shunt::cpu {
 
-HWY_EXPORT(sum_middle_of);
-HWY_EXPORT(argmax_rows);
+HWY_EXPORT(reducer);
+HWY_EXPORT(find_extremes);
 
 namespace {
 
@@ -159,8 +194,8 @@ Dims alternating_sizes(const Tensor& dense, IntArrayRef order, DimSet reduced) {
   return runs;
 }
 
-// Sums the innermost reduced run, again and again.
-void sum_dense(const Tensor& input, IntArrayRef order, DimSet reduced, const Tensor& sums) {
+// Reduces the innermost reduced run, again and again.
+void reduce_dense(Combine combine, const Tensor& input, IntArrayRef order, DimSet reduced, const Tensor& totals) {
   Dims runs = alternating_sizes(input, order, reduced);
   Tensor partial;
   for (const void* source = input.raw_data(); runs.size() > 1;
@@ -171,25 +206,34 @@ void sum_dense(const Tensor& input, IntArrayRef order, DimSet reduced, const Ten
     int64_t outer = 1;
     for (const int64_t size : runs) outer *= size;
     Tensor next = runs.size() > 1 ? allocate({Geometry::contiguous(outer * inner), input.dtype()}, kCPU) : Tensor();
-    HWY_DYNAMIC_DISPATCH(sum_middle_of)(input.dtype(), source, outer, length, inner,
-                                        (next.defined() ? next : sums).raw_data());
+    HWY_DYNAMIC_DISPATCH(reducer)(combine, input.dtype())(source, outer, length, inner,
+                                                          (next.defined() ? next : totals).raw_data());
     runs.back() *= inner;
     partial = std::move(next);
   }
 }
 
+void locate_extremes(const Tensor& self, std::optional<int64_t> dim, bool greatest, const Tensor& result) {
+  const ScalarType lanes = lane_type(self.dtype());
+  Tensor input = self;
+  if (!dim) {
+    input = contiguous_as(self, lanes);
+    input = window_on(input, {{{input.numel()}, {1}, input.storage_offset()}, lanes});
+  }
+  HWY_DYNAMIC_DISPATCH(find_extremes)(Rows::reading(input, dim.value_or(0), lanes), lanes, greatest,
+                                      result.raw_data<int64_t>());
+}
+
 }  // namespace
 
-void sum(const Tensor& self, OptionalIntArrayRef dim, bool /*keepdim*/, std::optional<ScalarType> /*dtype*/,
-         const Tensor& result) {
-  if (self.numel() == 0) return fill_elements(result, 0);
-  const DimSet reduced = DimSet::reduced(dim, self.dim());
+void reduce(Combine combine, const Tensor& self, OptionalIntArrayRef dims, const Tensor& result) {
+  if (self.numel() == 0) return fill_elements(result, combine == Combine::Product ? 1 : 0);
+  const DimSet reduced = DimSet::reduced(dims, self.dim());
   const ScalarType lanes = lane_type(result.dtype());
   const Dims order = self.geometry().stride_order();
   if (self.is_contiguous() && self.dtype() == lanes && result.dtype() == lanes)
-    return sum_dense(self, order, reduced, result);
+    return reduce_dense(combine, self, order, reduced, result);
 
-  // The elements take the result's dtype before they are added.
   Tensor input = self;
   for (const ScalarType dtype : {result.dtype(), lanes}) {
     if (input.dtype() == dtype && input.geometry().is_dense()) continue;
@@ -198,21 +242,37 @@ void sum(const Tensor& self, OptionalIntArrayRef dim, bool /*keepdim*/, std::opt
     input = converted;
   }
   const Dims kept = reduced_sizes(self.sizes(), reduced, true);
-  const Tensor sums = allocate({Geometry::dense(kept, order), lanes}, kCPU);
-  sum_dense(input, order, reduced, sums);
+  const Tensor totals = allocate({Geometry::dense(kept, order), lanes}, kCPU);
+  reduce_dense(combine, input, order, reduced, totals);
   TensorSpec with_kept_dims{Geometry::contiguous(kept), result.dtype()};
   with_kept_dims.geometry.offset = result.storage_offset();
-  copy_elements(window_on(result, with_kept_dims), sums);
+  copy_elements(window_on(result, with_kept_dims), totals);
+}
+
+void sum(const Tensor& self, OptionalIntArrayRef dim, bool /*keepdim*/, std::optional<ScalarType> /*dtype*/,
+         const Tensor& result) {
+  reduce(Combine::Sum, self, dim, result);
+}
+
+void prod(const Tensor& self, int64_t dim, bool /*keepdim*/, std::optional<ScalarType> /*dtype*/,
+          const Tensor& result) {
+  reduce(Combine::Product, self, dim, result);
+}
+
+void amax(const Tensor& self, IntArrayRef dim, bool /*keepdim*/, const Tensor& result) {
+  reduce(Combine::Greatest, self, dim, result);
+}
+
+void amin(const Tensor& self, IntArrayRef dim, bool /*keepdim*/, const Tensor& result) {
+  reduce(Combine::Least, self, dim, result);
 }
 
 void argmax(const Tensor& self, std::optional<int64_t> dim, bool /*keepdim*/, const Tensor& result) {
-  const ScalarType lanes = lane_type(self.dtype());
-  Tensor input = self;
-  if (!dim) {
-    input = contiguous_as(self, lanes);
-    input = window_on(input, {{{input.numel()}, {1}, input.storage_offset()}, lanes});
-  }
-  HWY_DYNAMIC_DISPATCH(argmax_rows)(Rows::reading(input, dim.value_or(0), lanes), lanes, result.raw_data<int64_t>());
+  locate_extremes(self, dim, true, result);
+}
+
+void argmin(const Tensor& self, std::optional<int64_t> dim, bool /*keepdim*/, const Tensor& result) {
+  locate_extremes(self, dim, false, result);
 }
 
 }  // namespace shunt::cpu

@@ -9,7 +9,7 @@
 #include "operators_cpu.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE <shunt/backends/cpu/softmax.cpp>
+#define HWY_TARGET_INCLUDE "shunt/backends/cpu/softmax.cpp"
 #include <hwy/foreach_target.h>
 // Once for each target from here on.
 #include <shunt/backends/cpu/math-inl.h>
@@ -19,20 +19,6 @@ namespace shunt::cpu::HWY_NAMESPACE {
 namespace {
 
 constexpr int64_t kExpCost = 8;
-
-// The sum of `term(index, step)` over a row, in every lane. Partial sums keep a long row accurate.
-template <class T, class Term>
-HWY_INLINE Pack<T> sum_over(int64_t length, const Term& term) {
-  constexpr int64_t kPart = 256 * Pack<T>::kLanes;
-  Pack<T> total = 0;
-  for (int64_t first = 0; first < length; first += kPart) {
-    Pack<T> part = 0;
-    for_each_pack<T>(std::min(kPart, length - first),
-                     [&](int64_t i, auto step) SHUNT_VECTOR { part = part + term(first + i, step); });
-    total = total + part;
-  }
-  return sum_of_lanes(total);
-}
 
 template <class T, bool kLog>
 void forward_row(const T* x, T* y, int64_t length) {

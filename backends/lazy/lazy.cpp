@@ -46,10 +46,11 @@ void record_or_run(Call call, Arguments arguments, Results results) {
   const bool stays = result_device(arguments, kLazy.backend(), transfers(op)) == kLazy;
   const LocalKeysGuard no_layers({.included = {}, .excluded = Layer::Autograd});
   if (stays && defer(op, arguments, results)) return;
-  op.call_boxed(
-      for_cpu(arguments,
-              [](const TensorBase& tensor) { return tensor.device() == kLazy ? evaluate(tensor) : as_tensor(tensor); }),
-      results);
+  op.call_boxed(for_cpu(arguments,
+                        [](const TensorBase& tensor) {
+                          return tensor.device() == kLazy ? evaluate(tensor).contiguous() : as_tensor(tensor);
+                        }),
+                results);
   for (Value& result : stays ? results : Results()) {
     result.replace_tensors(
         [](const TensorBase& host) { return host.defined() ? constant(as_tensor(host)) : Tensor(); });

@@ -24,6 +24,9 @@ class ArrayRef : public std::span<const T> {
   template <std::convertible_to<Span> Range>
   constexpr ArrayRef(const Range& range) : Span(range) {}
 
+  constexpr ArrayRef slice(std::size_t first, std::size_t count = std::dynamic_extent) const {
+    return this->subspan(first, count);
+  }
   std::vector<T> vec() const { return {this->begin(), this->end()}; }
 
   friend constexpr bool operator==(ArrayRef left, ArrayRef right) {

@@ -65,8 +65,10 @@ struct Allocator {
   Allocator() = default;
   template <class U>
   Allocator(const Allocator<U>& /*other*/) {}
-  T* allocate(std::size_t count) { return static_cast<T*>(pool::allocate((count * sizeof(T)) + (count == 0))); }
-  void deallocate(T* block, std::size_t count) { release(block, (count * sizeof(T)) + (count == 0)); }
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): T may be a pointer.
+  static constexpr std::size_t bytes(std::size_t count) { return (count * sizeof(T)) + (count == 0 ? 1 : 0); }
+  T* allocate(std::size_t count) { return static_cast<T*>(pool::allocate(bytes(count))); }
+  void deallocate(T* block, std::size_t count) { release(static_cast<void*>(block), bytes(count)); }
   bool operator==(const Allocator&) const = default;
 };
 

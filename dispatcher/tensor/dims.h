@@ -90,10 +90,10 @@ class Dims {
   void grow(std::size_t count);
   void free_outline() noexcept;
 
+  std::array<int64_t, kInline> inline_;
   int64_t* data_ = inline_.data();
   std::uint32_t size_ = 0;
   std::uint32_t capacity_ = kInline;
-  std::array<int64_t, kInline> inline_;
 };
 
 }  // namespace shunt

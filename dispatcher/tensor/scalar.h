@@ -35,6 +35,11 @@ class Scalar {
     return is_floating() ? convert_element<T>(real_) : convert_element<T>(integer_);
   }
 
+  constexpr double toDouble() const { return to<double>(); }
+  constexpr float toFloat() const { return to<float>(); }
+  constexpr std::int64_t toLong() const { return to<std::int64_t>(); }
+  constexpr bool toBool() const { return to<bool>(); }
+
   // Whether an element of that dtype can hold this number, rounding aside.
   bool fits(ScalarType type) const;
 

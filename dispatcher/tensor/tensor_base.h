@@ -147,6 +147,10 @@ class TensorBase {
     return static_cast<T*>(data_ptr());
   }
   template <Element T>
+  T* mutable_data_ptr() const {
+    return data_ptr<T>();
+  }
+  template <Element T>
   const T* const_data_ptr() const {
     return data_ptr<T>();
   }

@@ -80,6 +80,12 @@ class OperatorNode final : public Node {
         if (declared.alias.empty() && (result.is_view() || !result.impl()->unique())) {
           const_cast<TensorBase&>(result) = twin_of(result);
         }
+        // A view taken beneath this layer only seemed to be taken while gradients were off.
+        if (const auto source = schema.aliased_argument(i); source && result.is_view()) {
+          arguments[*source].for_each_tensor([&](const TensorBase& argument) {
+            if (argument.is_alias_of(result)) result.impl()->follows_base = argument.impl()->follows_base;
+          });
+        }
         add_output(result);
       });
       if (outputs().size() > before) tracked_results_ |= only(i);

@@ -80,6 +80,7 @@ class Engine final : Backflow {
       first_slot_.erase(current_);
       const auto first = std::make_move_iterator(sums_.begin() + static_cast<std::ptrdiff_t>(next.first_slot));
       gradients.assign(first, first + std::ssize(current_->outputs()));
+      run_hooks(gradients);
       arrive(*current_, gradients);
       if (relevance_ != nullptr && !relevance_->must_run(*current_)) continue;
       current_->backward(gradients, *this);
@@ -101,6 +102,20 @@ class Engine final : Backflow {
 
   static bool may_overwrite(const Tensor& tensor) { return !GradMode::is_enabled() && is_exclusive(tensor); }
   bool matters(const Edge& edge) const { return edge && (relevance_ == nullptr || relevance_->matters(*edge.node)); }
+
+  void run_hooks(std::span<Tensor> gradients) const {
+    for (std::size_t i = 0; i < current_->hooks.size();
+         ++i) {  // NOLINT(modernize-loop-convert): a hook may add another.
+      const Node::Hook hook = current_->hooks[i];
+      Tensor& gradient = gradients[hook.output];
+      if (!hook.function || !gradient.defined()) continue;
+      Tensor changed = hook.function(gradient);
+      if (!changed.defined()) continue;
+      if (summary(changed) != summary(gradient))
+        fail("backward: a hook turned a gradient {} into {}", summary(gradient), summary(changed));
+      gradient = std::move(changed);
+    }
+  }
 
   Tensor& slot(const Edge& edge) {
     const auto [entry, fresh] = first_slot_.try_emplace(edge.node.get(), sums_.size());

@@ -18,11 +18,13 @@ class Leaf final : public Node {
 
   void backward(std::span<Tensor> gradients, Backflow& /*inputs*/) override {
     Tensor& arrived = gradients[0];
+    if (reshaped) fail("backward: a leaf's sizes or strides were changed in place after it was used");
+    if (frozen) return;
     const std::scoped_lock lock(mutex_);
     if (GradMode::is_enabled()) {
       gradient = gradient.defined() ? gradient + arrived : arrived.clone();
     } else if (gradient.defined()) {
-      gradient.add_(arrived);
+      gradient.add_(arrived.is_alias_of(gradient) ? arrived.clone() : arrived);
     } else if (is_exclusive(arrived) && arrived.geometry().same_places(geometry_)) {
       gradient = arrived.is_view() ? arrived.detach() : std::move(arrived);
     } else {
@@ -33,6 +35,8 @@ class Leaf final : public Node {
   bool is_leaf() const override { return true; }
 
   Tensor gradient;
+  bool frozen = false;    // It needs no gradients at present, but keeps what it has.
+  bool reshaped = false;  // Another node has taken its place.
 
  private:
   Geometry geometry_;
@@ -44,7 +48,7 @@ Leaf* leaf_of(const TensorImpl& impl) {
   return node != nullptr && node->is_leaf() ? static_cast<Leaf*>(node) : nullptr;
 }
 
-bool is_trained_leaf(const TensorImpl& impl) { return leaf_of(impl) != nullptr; }
+bool is_trained_leaf(const TensorImpl& impl) { return leaf_of(impl) != nullptr && impl.keys.has(Layer::Autograd); }
 
 }  // namespace
 
@@ -85,8 +89,9 @@ void record_write(const TensorBase& tensor, Node& writer) {
 }
 
 void follow_reshaping(const Tensor& tensor, const Edge& before, const ViewPath& path) {
-  const Leaf* leaf = leaf_of(*tensor.impl());
+  Leaf* leaf = leaf_of(*tensor.impl());
   if (leaf == nullptr) return make_view_node(path, before)->add_output(tensor);
+  leaf->reshaped = true;
   // Only possible while gradients are off. It stays a leaf, and its gradient takes the new shape with it.
   const Ref<Leaf> reshaped = make_ref<Leaf>(tensor);
   if (leaf->gradient.defined() && !path.is_absolute()) reshaped->gradient = path.replay(leaf->gradient).detach();
@@ -106,7 +111,7 @@ Tensor& Tensor::requires_grad_(bool needed) const {
   TensorImpl& self = *impl();
   if (!needed) {
     if (!is_leaf()) fail("requires_grad_: only a leaf can stop needing gradients; use detach()");
-    self.history = {};
+    autograd::leaf_of(self)->frozen = true;
     self.keys = self.keys - Layer::Autograd;
     return written();
   }
@@ -115,7 +120,13 @@ Tensor& Tensor::requires_grad_(bool needed) const {
   self.root = &self;
   self.base = {};
   self.follows_base = true;
-  make_ref<autograd::Leaf>(*this)->add_output(*this);
+  autograd::Leaf* leaf = autograd::leaf_of(self);
+  if (leaf != nullptr && leaf->outputs()[0].sizes == geometry().sizes) {
+    leaf->frozen = false;
+    leaf->attach(*this, 0);
+  } else {
+    make_ref<autograd::Leaf>(*this)->add_output(*this);
+  }
   ++self.history_epoch;
   return written();
 }
@@ -130,6 +141,19 @@ Tensor& Tensor::mutable_grad() const {
   auto* leaf = autograd::leaf_of(*impl());
   if (leaf == nullptr) fail("mutable_grad: only a leaf that needs gradients has one");
   return leaf->gradient;
+}
+
+unsigned Tensor::add_hook(std::function<Tensor(const Tensor&)> hook) const {
+  const autograd::Edge edge = autograd::gradient_edge(*this);
+  if (!edge) fail("register_hook: the tensor does not need gradients");
+  edge.node->hooks.push_back({edge.output, std::move(hook)});
+  return edge.node->hooks.size() - 1;
+}
+
+void Tensor::remove_hook(unsigned number) const {
+  const autograd::Edge edge = autograd::gradient_edge(*this);
+  if (!edge || number >= edge.node->hooks.size()) fail("remove_hook: the tensor has no hook {}", number);
+  edge.node->hooks[number].function = nullptr;
 }
 
 }  // namespace shunt

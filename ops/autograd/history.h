@@ -14,6 +14,7 @@ inline Edge gradient_edge(const TensorBase& tensor) {
   if (impl.follows_base && impl.history_epoch.load(std::memory_order_acquire) != impl.root->history_epoch) {
     refresh_view_history(tensor);
   }
+  if (!impl.keys.has(Layer::Autograd)) return {};
   return {Ref<Node>::share(static_cast<Node*>(impl.history.get())), impl.output};
 }
 

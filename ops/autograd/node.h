@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
 
 #include <shunt/dispatcher/base/ref.h>
@@ -50,6 +51,13 @@ class Node : public RefCounted {
   // Frees what was saved for `backward`.
   virtual void release_saved() {}
   virtual bool is_leaf() const { return false; }
+
+  // A hook sees the whole gradient of one output, and gives another in its place or an undefined tensor.
+  struct Hook {
+    std::uint32_t output;
+    std::function<Tensor(const Tensor&)> function;  // Empty once it is removed.
+  };
+  pool::Vector<Hook> hooks;
 
   const pool::Vector<Edge>& edges() const { return edges_; }
   const pool::Vector<Output>& outputs() const { return outputs_; }

@@ -93,7 +93,8 @@ class WriteNode final : public Node {
       root = std::move(replica.root);
       window = std::move(replica.view);
     } else {
-      if (!is_exclusive(root) || (is_one_step(path_) && !root.is_contiguous())) root = private_copy(root);
+      if (!is_exclusive(root) || (is_one_step(path_) && root.geometry() != Geometry::contiguous(root.sizes())))
+        root = private_copy(root);
       window = path_.replay(root);
     }
     // Where the view overlaps itself, the last write to a place is the one that counts.

@@ -1,5 +1,4 @@
 // Factories, conversions and copies that are made of other operators.
-#include <shunt/ops/core/random.h>
 #include <shunt/ops/operators.h>
 #include <shunt/ops/operators_composites.h>
 #include <shunt/ops/shapes/creation.h>
@@ -51,31 +50,6 @@ Tensor composite::arange(const Scalar& start, const Scalar& end, optional<Scalar
   return shunt::arange(start, end, 1, dtype, layout, device, pin_memory);
 }
 
-Tensor composite::rand(IntArrayRef size, optional<ScalarType> dtype, optional<Layout> /*layout*/,
-                       optional<Device> device, optional<bool> /*pin_memory*/) {
-  const auto [seed, draw] = next_random_position();
-  return _draw_uniform(size, seed, draw, dtype, device);
-}
-
-Tensor composite::randn(IntArrayRef size, optional<ScalarType> dtype, optional<Layout> /*layout*/,
-                        optional<Device> device, optional<bool> /*pin_memory*/) {
-  const auto [seed, draw] = next_random_position();
-  return _draw_normal(size, seed, draw, dtype, device);
-}
-
-Tensor composite::randperm(int64_t n, optional<ScalarType> dtype, optional<Layout> /*layout*/, optional<Device> device,
-                           optional<bool> /*pin_memory*/) {
-  const ScalarType type = dtype.value_or(kLong);
-  for (int64_t last = std::max<int64_t>(n - 2, 0); last < n; ++last) {
-    std::array<std::byte, sizeof(double)> element{};
-    Scalar(last).store(element.data(), type);
-    if (Scalar::load(element.data(), type).to<int64_t>() != last)
-      fail("{} cannot hold every number up to {}", type, n - 1);
-  }
-  const auto [seed, draw] = next_random_position();
-  return _draw_permutation(n, seed, draw, device).to(type);
-}
-
 Tensor composite::to(const Tensor& self, Device device, ScalarType dtype, bool non_blocking, bool copy,
                      optional<MemoryFormat> memory_format) {
   const bool laid_out =
@@ -96,5 +70,55 @@ Tensor composite::contiguous(const Tensor& self, MemoryFormat memory_format) {
 }
 
 Tensor& composite::zero_(Tensor& self) { return self.fill_(0); }
+
+Tensor composite::scalar_tensor(const Scalar& s, optional<ScalarType> dtype, optional<Layout> layout,
+                                optional<Device> device, optional<bool> pin_memory) {
+  return shunt::full({}, s, dtype.value_or(kFloat), layout, device, pin_memory);
+}
+
+Tensor composite::new_full(const Tensor& self, IntArrayRef size, const Scalar& fill_value, optional<ScalarType> dtype,
+                           optional<Layout> layout, optional<Device> device, optional<bool> pin_memory) {
+  return shunt::full(size, fill_value, dtype.value_or(self.dtype()), layout, device.value_or(self.device()),
+                     pin_memory);
+}
+
+Tensor composite::new_zeros(const Tensor& self, IntArrayRef size, optional<ScalarType> dtype, optional<Layout> layout,
+                            optional<Device> device, optional<bool> pin_memory) {
+  return composite::new_full(self, size, 0, dtype, layout, device, pin_memory);
+}
+
+Tensor composite::new_ones(const Tensor& self, IntArrayRef size, optional<ScalarType> dtype, optional<Layout> layout,
+                           optional<Device> device, optional<bool> pin_memory) {
+  return composite::new_full(self, size, 1, dtype, layout, device, pin_memory);
+}
+
+Tensor composite::eye(int64_t n, int64_t m, optional<ScalarType> dtype, optional<Layout> layout,
+                      optional<Device> device, optional<bool> pin_memory) {
+  Tensor matrix = shunt::zeros({n, m}, dtype, layout, device, pin_memory);
+  matrix.diagonal().fill_(1);
+  return matrix;
+}
+
+Tensor composite::eye(int64_t n, optional<ScalarType> dtype, optional<Layout> layout, optional<Device> device,
+                      optional<bool> pin_memory) {
+  return composite::eye(n, n, dtype, layout, device, pin_memory);
+}
+
+Tensor composite::linspace(const Scalar& start, const Scalar& end, int64_t steps, optional<ScalarType> dtype,
+                           optional<Layout> layout, optional<Device> device, optional<bool> pin_memory) {
+  if (steps < 0) fail("'steps' cannot be negative, but got {}", steps);
+  const ScalarType type = dtype.value_or(kFloat);
+  const auto bound = [&](const Scalar& number) {
+    return is_floating(type) ? number.to<double>() : static_cast<double>(number.to<int64_t>());
+  };
+  const double step = steps > 1 ? (bound(end) - bound(start)) / static_cast<double>(steps - 1) : 0;
+  // Each half counts from its own end, so both ends are exact.
+  const Tensor index = shunt::arange(steps, kDouble, layout, device, pin_memory);
+  return shunt::where(index < std::max<int64_t>(steps / 2, 1), (index * step) + bound(start),
+                      ((index - (steps - 1)) * step) + bound(end))
+      .to(type);
+}
+
+Tensor composite::type_as(const Tensor& self, const Tensor& other) { return self.to(other.device(), other.dtype()); }
 
 }  // namespace shunt

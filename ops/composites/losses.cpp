@@ -2,10 +2,17 @@
 #include <shunt/ops/operators.h>
 #include <shunt/ops/operators_composites.h>
 #include <shunt/ops/shapes/losses.h>
+#include <shunt/ops/shapes/pointwise.h>
 #include <shunt/ops/shapes/reductions.h>
 
 namespace shunt {
 namespace {
+
+Tensor reduced(const Tensor& losses, int64_t reduction) {
+  check_reduction(reduction);
+  if (reduction == Reduction::None) return losses;
+  return reduction == Reduction::Sum ? losses.sum() : losses.mean();
+}
 
 int64_t class_dim(const Tensor& scores) { return scores.dim() == 1 ? 0 : 1; }
 
@@ -26,9 +33,7 @@ Tensor with_probabilities(const Tensor& log_p, const Tensor& target, const std::
                           int64_t reduction, double smoothing) {
   const auto classes = static_cast<double>(log_p.size(class_dim(log_p)));
   const Tensor smoothed = smoothing > 0 ? (target * (1 - smoothing)) + (smoothing / classes) : target;
-  const Tensor losses = -weighted_class_sum(log_p * smoothed, weight);
-  if (reduction == Reduction::None) return losses;
-  return reduction == Reduction::Sum ? losses.sum() : losses.mean();
+  return reduced(-weighted_class_sum(log_p * smoothed, weight), reduction);
 }
 
 // nll_loss_forward, with any dimensions after the classes as more of the batch.
@@ -76,6 +81,30 @@ Tensor composite::cross_entropy_loss(const Tensor& self, const Tensor& target, c
   if (reduction == Reduction::Mean) spread = spread / total_weight;
   return (loss * (1 - label_smoothing)) +
          (spread * (label_smoothing / static_cast<double>(self.size(class_dim(self)))));
+}
+
+Tensor composite::mse_loss(const Tensor& self, const Tensor& target, int64_t reduction) {
+  const Tensor differences = self - target;
+  check_floating(differences, "self");
+  return reduced(_square(differences), reduction);
+}
+
+Tensor composite::l1_loss(const Tensor& self, const Tensor& target, int64_t reduction) {
+  return reduced((self - target).abs(), reduction);
+}
+
+Tensor composite::binary_cross_entropy_with_logits(const Tensor& self, const Tensor& target,
+                                                   const std::optional<Tensor>& weight,
+                                                   const std::optional<Tensor>& pos_weight, int64_t reduction) {
+  check_floating(self, "self");
+  check_broadcasts_to(self.sizes(), target.sizes(), "self");
+  // -log(sigmoid(x)). Past this threshold it is -x to the last digit of a double.
+  Tensor surprise = softplus(-self, 1, 40);
+  if (given(pos_weight)) surprise = surprise * (((*pos_weight - 1) * target) + 1);
+  Tensor losses = surprise.addcmul(1 - target, self);
+  if (given(weight)) losses = losses * *weight;
+  if (losses.sizes() != target.sizes()) fail("the weights must broadcast to the target's sizes, {}", target.sizes());
+  return reduced(losses.to(self.dtype()), reduction);
 }
 
 }  // namespace shunt

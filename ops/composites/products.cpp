@@ -68,4 +68,21 @@ Tensor composite::linear(const Tensor& input, const Tensor& weight, const std::o
   return (product + *bias).to(product.dtype());
 }
 
+Tensor composite::dot(const Tensor& self, const Tensor& tensor) {
+  if (self.dim() != 1 || tensor.dim() != 1)
+    fail("expected two vectors, but got {} and {}", self.sizes(), tensor.sizes());
+  return self.matmul(tensor);
+}
+
+Tensor composite::mv(const Tensor& self, const Tensor& vec) {
+  if (self.dim() != 2 || vec.dim() != 1)
+    fail("expected a matrix and a vector, but got {} and {}", self.sizes(), vec.sizes());
+  return self.matmul(vec);
+}
+
+Tensor composite::outer(const Tensor& self, const Tensor& vec2) {
+  if (self.dim() != 1 || vec2.dim() != 1) fail("expected two vectors, but got {} and {}", self.sizes(), vec2.sizes());
+  return self.unsqueeze(1) * vec2;
+}
+
 }  // namespace shunt

@@ -3,6 +3,7 @@
 
 #include <shunt/ops/operators.h>
 #include <shunt/ops/operators_composites.h>
+#include <shunt/ops/shapes/dim_set.h>
 #include <shunt/ops/shapes/views.h>
 
 namespace shunt {
@@ -95,6 +96,43 @@ std::vector<Tensor> composite::split_with_sizes_copy(const Tensor& self, IntArra
 
 std::vector<Tensor> composite::unbind_copy(const Tensor& self, int64_t dim) {
   return copies_of(composite::unbind(self, dim));
+}
+
+Tensor composite::view_as(const Tensor& self, const Tensor& other) { return self.view(other.sizes()); }
+
+Tensor composite::reshape_as(const Tensor& self, const Tensor& other) { return self.reshape(other.sizes()); }
+
+Tensor composite::expand_as(const Tensor& self, const Tensor& other) { return self.expand(other.sizes()); }
+
+Tensor composite::unflatten(const Tensor& self, int64_t dim, IntArrayRef sizes) {
+  if (sizes.empty()) fail("'sizes' cannot be empty");
+  Dims parts = sizes;
+  infer_sizes(parts, Geometry::contiguous(self.size(dim)));
+  dim = wrap_dim(dim, self.dim());
+  Dims all = self.sizes();
+  all.erase(dim);
+  for (const int64_t part : parts) all.insert(dim++, part);
+  return self.view(all);
+}
+
+Tensor composite::movedim(const Tensor& self, IntArrayRef source, IntArrayRef destination) {
+  if (source.size() != destination.size())
+    fail("'source' {} and 'destination' {} differ in length", source, destination);
+  const DimSet moved(source, self.dim());
+  const DimSet taken(destination, self.dim());
+  if (self.dim() == 0) return self.alias();
+  Dims order = Dims::filled(self.dim(), 0);
+  for (std::size_t i = 0; i < source.size(); ++i) order[wrap_dim(destination[i], self.dim())] = source[i];
+  for (int64_t from = 0, to = 0; from < self.dim(); ++from) {
+    if (moved.has(from)) continue;
+    while (taken.has(to)) ++to;
+    order[to++] = from;
+  }
+  return self.permute(order);
+}
+
+Tensor composite::movedim(const Tensor& self, int64_t source, int64_t destination) {
+  return composite::movedim(self, IntArrayRef(source), IntArrayRef(destination));
 }
 
 }  // namespace shunt

@@ -1,5 +1,6 @@
 #include <shunt/ops/core/make_tensor.h>
 #include <shunt/ops/core/meta.h>
+#include <shunt/ops/core/random.h>
 
 namespace shunt {
 
@@ -22,6 +23,7 @@ Values MetaTwins::operator()(Arguments arguments) {
 
 bool run_on_meta(const Operator& op, Arguments twins, Results results) {
   const LocalKeysGuard no_layers({.included = {}, .excluded = {}});
+  const NoDrawsGuard no_draws;
   const Call call = op.route(Backend::Meta);
   if (call.kernel().is_missing) return false;
   try {

@@ -120,4 +120,7 @@ std::ostream& operator<<(std::ostream& stream, const Tensor& tensor) { return st
 std::ostream& operator<<(std::ostream& stream, IntArrayRef sizes) { return stream << to_string(sizes); }
 std::ostream& operator<<(std::ostream& stream, ScalarType type) { return stream << to_string(type); }
 
+std::ostream& operator<<(std::ostream& stream, Device device) { return stream << to_string(device); }
+std::ostream& operator<<(std::ostream& stream, const Scalar& number) { return stream << to_string(number); }
+
 }  // namespace shunt

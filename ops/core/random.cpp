@@ -1,5 +1,6 @@
 #include <mutex>
 
+#include <shunt/dispatcher/base/error.h>
 #include <shunt/ops/core/random.h>
 
 namespace shunt {
@@ -7,6 +8,7 @@ namespace {
 
 constinit std::mutex mutex;
 constinit RandomPosition position{0, 0};
+constinit thread_local int forbidding_guards = 0;
 
 }  // namespace
 
@@ -15,7 +17,12 @@ void manual_seed(std::uint64_t seed) {
   position = {static_cast<std::int64_t>(seed), 0};
 }
 
+NoDrawsGuard::NoDrawsGuard() { ++forbidding_guards; }
+
+NoDrawsGuard::~NoDrawsGuard() { --forbidding_guards; }
+
 RandomPosition next_random_position() {
+  if (forbidding_guards > 0) unsupported("random numbers cannot be drawn while a call is only being described");
   const std::scoped_lock lock(mutex);
   return {position.seed, position.draw++};
 }

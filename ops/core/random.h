@@ -14,6 +14,15 @@ struct RandomPosition {
   std::int64_t draw;
 };
 
+// In its scope, taking a position is an Unsupported error: a call that is only being described must not use one up.
+class NoDrawsGuard {
+ public:
+  NoDrawsGuard();
+  ~NoDrawsGuard();
+  NoDrawsGuard(const NoDrawsGuard&) = delete;
+  NoDrawsGuard& operator=(const NoDrawsGuard&) = delete;
+};
+
 // A position that no other call gets until the stream restarts.
 RandomPosition next_random_position();
 

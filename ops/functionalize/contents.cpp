@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <mutex>
+
 #include <shunt/dispatcher/tensor/overlap.h>
 #include <shunt/ops/core/make_tensor.h>
 #include <shunt/ops/empty.h>
@@ -37,6 +40,10 @@ class Contents final : public DeferredContents {
 
   TensorSpec root;
   Tensor value;
+  // Copies of the views that other views were last taken of. Reading each row of a transposed tensor then transposes
+  // once.
+  pool::Vector<std::pair<Ref<const ViewStep>, Tensor>> copies;
+  std::mutex reading;  // Threads may read at the same time, and a read can change the root or the copies.
 };
 
 Contents* contents_of(const Storage& storage) { return static_cast<Contents*>(storage.deferred.get()); }
@@ -45,6 +52,7 @@ void set_contents(Storage& storage, const TensorSpec& root, Tensor value) {
   if (Contents* contents = contents_of(storage)) {
     contents->root = root;
     contents->value = std::move(value);
+    contents->copies.clear();
     return;
   }
   const Ref<Contents> contents = make_ref<Contents>(root, std::move(value));
@@ -96,6 +104,32 @@ struct Access {
     path = ViewPath(whole, tensor.spec());
   }
 
+  // The tensor's value by `_copy` forms, at a cost that does not grow with the windows on the way to it.
+  Tensor copy(const TensorBase& tensor) {
+    constexpr std::size_t kMostCopies = 8;
+    constexpr int64_t kCheap = 1024;
+    const auto& steps = path.steps();
+    if (steps.size() < 2) return path.replay(value, true);
+    if (contents == nullptr) {
+      // Memory can change unseen, so nothing is kept for it. A small part of a large window is addressed directly.
+      const auto is_dear = [&](const ViewStep* step) {
+        return step->input().geometry.numel() > kCheap + (4 * tensor.numel());
+      };
+      if (std::any_of(steps.begin() + 1, steps.end(), is_dear)) widen(tensor);
+      return path.replay(value, true);
+    }
+    auto& copies = contents->copies;
+    const ViewStep* parent = steps[steps.size() - 2];
+    auto found = std::ranges::find(copies, parent, [](const auto& entry) { return entry.first.get(); });
+    if (found == copies.end()) {
+      Tensor copied = value;
+      for (const ViewStep* step : std::span(steps).first(steps.size() - 1)) copied = step->apply(copied, true);
+      if (copies.size() == kMostCopies) copies.erase(copies.begin());
+      found = copies.emplace(copies.end(), Ref<const ViewStep>::share(parent), std::move(copied));
+    }
+    return steps.back()->apply(found->second, true);
+  }
+
   Storage& storage;
   Contents* contents;
   ViewPath path;
@@ -105,13 +139,14 @@ struct Access {
 }  // namespace
 
 Tensor read(const TensorBase& tensor) {
-  const Contents* contents = contents_of(*tensor.storage());
+  Contents* contents = contents_of(*tensor.storage());
+  const auto lock = contents != nullptr ? std::unique_lock(contents->reading) : std::unique_lock<std::mutex>();
   if (contents == nullptr && ViewStep::of(tensor) == nullptr && has_memory(*tensor.storage())) return as_tensor(tensor);
   if (contents != nullptr && contents->root.dtype == tensor.dtype() && contents->root.geometry == tensor.geometry()) {
     return contents->value;
   }
-  const Access access(tensor, false);
-  return access.path.replay(access.value, removes_views(access.storage));
+  Access access(tensor, false);
+  return removes_views(access.storage) ? access.copy(tensor) : access.path.replay(access.value);
 }
 
 void write(const TensorBase& tensor, const Tensor& value) {

@@ -1,19 +1,31 @@
+#include <shunt/dispatcher/tensor/overlap.h>
 #include <shunt/ops/_to_copy.h>
+#include <shunt/ops/core/make_tensor.h>
 #include <shunt/ops/core/meta.h>
 #include <shunt/ops/functionalize/contents.h>
 #include <shunt/ops/functionalize/functional_form.h>
 #include <shunt/ops/functionalize/layer.h>
+#include <shunt/ops/records/fill.h>
 
 namespace shunt::functionalization {
 namespace {
 
+Tensor restrided(const Tensor& value, const TensorBase& eager) {
+  if (eager.keys().has(Layer::Functionalize) || overlaps_itself(eager.geometry())) return value;
+  const LocalKeysGuard no_layers({.included = {}, .excluded = {}});
+  return allocate({{eager.sizes(), eager.strides()}, value.dtype()}, value.device()).copy_(value.detach());
+}
+
 // The arguments with values in the place of the user's tensors.
 struct Unwrapped {
-  explicit Unwrapped(Arguments arguments) {
+  // A kernel without a shape rule may count on the strides that its caller arranged.
+  Unwrapped(const Operator& op, Arguments arguments) {
     values.reserve(arguments.size());
     for (const Value& argument : arguments) {
       values.push_back(argument.map_tensors([&](const TensorBase& tensor) {
         Tensor value = read(tensor);
+        if (!value.is_same(tensor) && value.strides() != tensor.strides() && !has_shape_rule(op))
+          value = restrided(value, tensor);
         laid_out_as_eager = laid_out_as_eager && (value.is_same(tensor) || value.strides() == tensor.strides());
         return value;
       }));
@@ -44,7 +56,7 @@ void wrap_results(const Operator& op, Arguments arguments, bool laid_out_as_eage
 
 void run_pure(Call call, Arguments arguments, Results results) {
   const ExcludeGuard on_values(kUserLayers);
-  const Unwrapped unwrapped(arguments);
+  const Unwrapped unwrapped(call.op(), arguments);
   call.redispatch(unwrapped.values, results);
   wrap_results(call.op(), arguments, unwrapped.laid_out_as_eager, results);
 }
@@ -55,7 +67,7 @@ void run_functional_form(Call call, Arguments arguments, Results results) {
   const Operator& form = functional_form(call.op());
   check_written_arguments_are_apart(schema, arguments);
   const ExcludeGuard on_values(kUserLayers);
-  const Unwrapped unwrapped(arguments);
+  const Unwrapped unwrapped(call.op(), arguments);
   Values computed(form.schema().results.size());
   form.route(keys_of(unwrapped.values), call.beneath()).run(unwrapped.values, computed);
 
@@ -84,6 +96,9 @@ void functionalize(Call call, Arguments arguments, Results results) {
   if (annotated || on_functional_backend(arguments)) {
     // A composite, or a view with a kernel of its own, runs on the user's tensors, and its calls come back here.
     const Call bottom = call.op().route(keys_of(arguments), KeySet::beneath(Layer::Capture));
+    if (annotated && !schema.mutates() && bottom.kernel().is_fallback) {
+      unsupported("on a functional backend, an operator that returns a view needs a `view` rule or a composite kernel");
+    }
     if (bottom.kernel().key.composite == Composite::Explicit || (annotated && !schema.mutates())) {
       return bottom.run(arguments, results);
     }
@@ -99,7 +114,7 @@ void run_origin_and_write(Call call, Arguments arguments, Results results) {
   Call(call.op(), call.state<Kernel>()).run(arguments, results);
 
   const ExcludeGuard on_values(kUserLayers);
-  const Unwrapped unwrapped(arguments.first(inputs));
+  const Unwrapped unwrapped(origin, arguments.first(inputs));
   Values computed(results.size());
   origin.route(keys_of(unwrapped.values), call.beneath()).run(unwrapped.values, computed);
   for (std::size_t i = 0; i < results.size(); ++i) {

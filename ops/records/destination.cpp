@@ -3,8 +3,13 @@
 
 namespace shunt {
 
-void resize_if_empty(Tensor& out, const Geometry& result) {
+void resize_if_empty(Tensor& out, const Geometry& result, Arguments inputs) {
   if (out.numel() > 0 || out.geometry().sizes == result.sizes) return;
+  for (const Value& input : inputs) {
+    input.for_each_tensor([&](const TensorBase& tensor) {
+      if (tensor.is_same(out)) fail("'out' cannot take the sizes {}: it is also an input", result.sizes);
+    });
+  }
   if (out.is_view() || out.requires_grad())
     fail("'out' cannot take the sizes {}: it is a view or needs gradients", result.sizes);
   TensorImpl& impl = *out.impl();
@@ -13,6 +18,15 @@ void resize_if_empty(Tensor& out, const Geometry& result) {
   impl.spec.geometry = geometry;
   impl.view_step = {};
   impl.measure();
+}
+
+void check_apart(TensorList outs) {
+  for (std::size_t i = 1; i < outs.size(); ++i) {
+    for (const Tensor& earlier : outs.first(i)) {
+      if (outs[i].is_same(earlier) || overlap(outs[i], earlier))
+        fail("two results cannot be written to the same memory");
+    }
+  }
 }
 
 void check_unusual_destination(const TensorSpec& result, const Tensor& target, Overwrites overwrites) {

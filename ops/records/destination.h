@@ -8,7 +8,11 @@
 namespace shunt {
 
 // An `out` argument without elements takes the result's sizes, on new memory.
-void resize_if_empty(Tensor& out, const Geometry& result);
+// It cannot then be among the inputs that are yet to be read.
+void resize_if_empty(Tensor& out, const Geometry& result, Arguments inputs = {});
+
+// Refuses `out` arguments that share memory.
+void check_apart(TensorList outs);
 
 void check_unusual_destination(const TensorSpec& result, const Tensor& target, Overwrites overwrites);
 

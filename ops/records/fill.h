@@ -10,6 +10,8 @@
 namespace shunt {
 
 bool has_shape_rule(const Operator& op);
+// Whether its record has the arithmetic of one element.
+bool is_pointwise(const Operator& op);
 // Whether its record lets its tensors be on different devices, as those of `copy` may be.
 bool transfers(const Operator& op);
 

@@ -40,6 +40,7 @@ struct Record {
   std::string_view scatter;
 
   Overwrites overwrites = Overwrites::Nothing;
+  bool pointwise = false;  // Whether the record has its arithmetic.
   bool transfers = false;  // Whether its tensors may be on different devices.
   ViewReads reads = ViewReads::Sizes;
   bool tracked = true;  // Whether autograd ties the view to its base.

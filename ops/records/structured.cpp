@@ -26,12 +26,15 @@ const StructuredForms* structured_forms(const Operator& op) {
 
 bool has_shape_rule(const Operator& op) { return structured_forms(op) != nullptr; }
 
+bool is_pointwise(const Operator& op) { return has_shape_rule(op) && structured_forms(op)->pointwise; }
+
 bool transfers(const Operator& op) { return has_shape_rule(op) && structured_forms(op)->transfers; }
 
 Registration define_structured(const Record& record, ErasedFunction rule, const Adapters& adapters) {
   const auto structured = std::make_shared<StructuredForms>();
   Forms forms(record, structured);
-  *structured = {forms.op, forms.inplace, forms.out, &adapters, record.overwrites, record.transfers, rule};
+  *structured = {forms.op,          forms.inplace,    forms.out,        &adapters,
+                 record.overwrites, record.pointwise, record.transfers, rule};
   forms.registration += register_forms(*structured, record.where);
   forms.add_derivatives(record);
   if (forms.inplace != nullptr) forms.add(forms.inplace, Layer::InplaceOrView, adapters.inplace_bookkeeping({}));

@@ -34,6 +34,7 @@ struct StructuredForms {
   const Operator* out = nullptr;
   const Adapters* adapters = nullptr;
   Overwrites overwrites = Overwrites::Nothing;
+  bool pointwise = false;
   bool transfers = false;
   ErasedFunction rule = nullptr;
   ErasedFunction fill = nullptr;  // Null on Meta.
@@ -148,10 +149,12 @@ class Structured<Result(Parameters...), std::index_sequence<kIndex...>> {
   static Targets run_out(Call call, Parameters... parameters, Each<kIndex, Tensor&>... outs) {
     const auto& forms = call.state<StructuredForms>();
     const Specs specs = describe(forms, parameters...);
+    const std::array<Value, sizeof...(Parameters)> inputs{Value::borrow(parameters)...};
     if constexpr (kCount == 1) {
-      resize_if_empty(outs..., specs.geometry);
+      resize_if_empty(outs..., specs.geometry, inputs);
     } else {
-      (resize_if_empty(outs, specs[kIndex].geometry), ...);
+      check_apart({outs...});
+      (resize_if_empty(outs, specs[kIndex].geometry, inputs), ...);
     }
     write(forms, specs, parameters..., outs...);
     return {outs...};

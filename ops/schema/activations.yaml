@@ -1,5 +1,5 @@
 namespace: shunt
-includes: [shunt/ops/shapes/pointwise.h]
+includes: [shunt/ops/autograd/formulas.h, shunt/ops/shapes/pointwise.h]
 operators:
 
 - func: relu(Tensor self) -> Tensor
@@ -24,7 +24,7 @@ operators:
   doc: The logistic function 1 / (1 + exp(-x)) of each element.
   variants: [method, inplace, out]
   shape: pointwise_floating(self)
-  element: 1 / (1 + exp(-self))
+  element: sigmoid(self)
   grad:
     self: sigmoid_backward(grad, result)
   samples: ["f32[2,3]"]
@@ -55,3 +55,108 @@ operators:
     grad_output: tanh_backward(grad, output)
     output: -2 * grad * grad_output * output
   samples: ["f32[2,3], f32[2,3](-1, 1)"]
+
+- func: leaky_relu(Tensor self, Scalar negative_slope=0.01) -> Tensor
+  doc: Each element, times a slope where it is not positive.
+  variants: [inplace, out]
+  shape: only_floating(pointwise(self))
+  element: where(self > 0, self, self * negative_slope)
+  grad:
+    self: where(self > 0, grad, grad * negative_slope)
+  samples: ["f32[2,3], 0.2"]
+
+- func: elu(Tensor self, Scalar alpha=1, Scalar scale=1, Scalar input_scale=1) -> Tensor
+  doc: scale times x where x is positive, and else times alpha * expm1(x * input_scale).
+  variants: [inplace, out]
+  shape: only_floating(pointwise(self))
+  element: scale * where(self > 0, self, alpha * expm1(self * input_scale))
+  grad:
+    self: scaled(where(self > 0, grad, grad * alpha * input_scale * exp(clamp_max(self, 0) * input_scale)), scale)
+  samples: ["f32[2,3], 1.5, 2, 0.5"]
+
+- func: hardtanh(Tensor self, Scalar min_val=-1, Scalar max_val=1) -> Tensor
+  doc: Each element held between two bounds.
+  variants: [inplace, out]
+  shape: hardtanh_shape(self, min_val, max_val)
+  element: minimum(maximum(self, min_val), max_val)
+  grad:
+    self: grad.masked_fill((self <= min_val).logical_or(self >= max_val), 0)
+  samples: ["f32[2,3]", "i64[5], -2, 3"]
+
+- func: hardsigmoid(Tensor self) -> Tensor
+  doc: x / 6 + 1 / 2, held between 0 and 1.
+  variants: [inplace, out]
+  shape: only_floating(pointwise(self))
+  element: minimum(maximum(self + 3, 0), 6) / 6
+  grad:
+    self: where(abs(self) < 3, grad / 6, 0)
+  samples: ["f32[2,3](-5, 5)"]
+
+- func: hardswish(Tensor self) -> Tensor
+  doc: Each element times its hardsigmoid.
+  variants: [inplace, out]
+  shape: only_floating(pointwise(self))
+  element: self * minimum(maximum(self + 3, 0), 6) / 6
+  grad:
+    self: where(self <= -3, 0, where(self < 3, grad * (self / 3 + 0.5), grad))
+  samples: ["f32[2,3](-5, 5)"]
+
+- func: softplus(Tensor self, Scalar beta=1, Scalar threshold=20) -> Tensor
+  doc: log(1 + exp(beta * x)) / beta, or x itself where beta * x is above the threshold.
+  variants: [out]
+  shape: only_floating(pointwise(self))
+  element: where(self * beta > threshold, self, log1p(exp(self * beta)) / beta)
+  grad:
+    self: where(self * beta > threshold, grad, grad * sigmoid(self * beta))
+  samples: ["f32[2,3], 2, 1"]
+
+- func: silu(Tensor self) -> Tensor
+  doc: Each element times its sigmoid.
+  variants: [inplace, out]
+  shape: only_floating(pointwise(self))
+  element: self * sigmoid(self)
+  grad:
+    self: silu_backward(grad, self)
+  samples: ["f32[2,3]"]
+
+- func: silu_backward(Tensor grad_output, Tensor self) -> Tensor
+  doc: The gradient of silu.
+  shape: only_floating(pointwise(grad_output, self))
+  element: grad_output * sigmoid(self) * (1 + self * (1 - sigmoid(self)))
+  grad:
+    grad_output: silu_backward(grad, self)
+    self: sigmoid_backward(grad * grad_output, sigmoid(self)) * (2 + self * (1 - 2 * sigmoid(self)))
+  samples: ["f32[2,3], f32[2,3]"]
+
+- func: gelu(Tensor self, *, str approximate="none") -> Tensor
+  doc: Each element times the normal distribution function of it, which "tanh" approximates.
+  variants: [inplace, out]
+  dispatch: {CompositeImplicitAutograd: gelu}
+  samples: ["f32[2,3]", "f32[2,3], 'tanh'"]
+
+# 0.7071... is sqrt(1 / 2), 0.3989... is 1 / sqrt(2 pi), and 1.5957... is 2 sqrt(2 / pi).
+
+- func: _gelu(Tensor self) -> Tensor
+  doc: gelu, exactly.
+  shape: only_floating(pointwise(self))
+  element: 0.5 * self * (1 + erf(self * 0.7071067811865476))
+  grad:
+    self: _gelu_backward(grad, self)
+  samples: ["f32[2,3]"]
+
+- func: _gelu_backward(Tensor grad_output, Tensor self) -> Tensor
+  doc: The gradient of _gelu.
+  shape: only_floating(pointwise(grad_output, self))
+  element: grad_output * (0.5 * (1 + erf(self * 0.7071067811865476)) + 0.3989422804014327 * self * exp(-0.5 * self * self))
+  grad:
+    grad_output: _gelu_backward(grad, self)
+    self: grad * grad_output * 0.3989422804014327 * exp(-0.5 * self * self) * (2 - self * self)
+  samples: ["f32[2,3], f32[2,3]"]
+
+- func: _gelu_tanh(Tensor self) -> Tensor
+  doc: gelu, with tanh for the error function.
+  shape: only_floating(pointwise(self))
+  element: self * sigmoid(1.5957691216057308 * self * (1 + 0.044715 * self * self))
+  grad:
+    self: gelu_tanh_gradient(grad, self)
+  samples: ["f32[2,3]"]

@@ -96,3 +96,82 @@ operators:
   shape: fresh(n, kLong)
   dispatch: {CPU: draw_permutation}
   samples: ["5, 1, 2, None"]
+
+- func: scalar_tensor(Scalar s, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: A tensor without dimensions; float32 unless a dtype is given.
+  dispatch: {CompositeImplicitAutograd: scalar_tensor}
+  samples: ["2", "1, dtype=int32"]
+
+- func: new_full(Tensor self, SymInt[] size, Scalar fill_value, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: full, with the dtype and device of self unless they are given.
+  variants: [method]
+  dispatch: {CompositeImplicitAutograd: new_full}
+  samples: ["i32[2], [2,3], 7"]
+
+- func: new_zeros(Tensor self, SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: zeros, with the dtype and device of self unless they are given.
+  variants: [method]
+  dispatch: {CompositeImplicitAutograd: new_zeros}
+  samples: ["f64[2], [3]"]
+
+- func: new_ones(Tensor self, SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: ones, with the dtype and device of self unless they are given.
+  variants: [method]
+  dispatch: {CompositeImplicitAutograd: new_ones}
+  samples: ["f64[2], [3]"]
+
+- func: eye.m(SymInt n, SymInt m, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  also: eye(SymInt n, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: A matrix with ones on its diagonal and zeros elsewhere.
+  dispatch: {CompositeImplicitAutograd: eye}
+  samples: ["3", "2, 4, dtype=int64"]
+
+- func: linspace(Scalar start, Scalar end, int steps, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: Evenly spaced numbers from start to end, both included.
+  dispatch: {CompositeImplicitAutograd: linspace}
+  samples: ["0, 1, 5", "2, -1, 1"]
+
+- func: randint.low(SymInt low, SymInt high, SymInt[] size, *, ScalarType? dtype=long, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  also: randint(SymInt high, SymInt[] size, *, ScalarType? dtype=long, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: Random whole numbers from low, or from 0, up to but without high.
+  dispatch: {CompositeImplicitAutograd: randint}
+  samples: ["-2, 5, [2,3]", "4, [5], dtype=uint8"]
+
+- func: _draw_integers(SymInt[] size, int low, int high, int seed, int draw, Device? device) -> Tensor
+  doc: The whole numbers of one draw of the random stream.
+  shape: integers_shape(size, low, high)
+  dispatch: {CPU: draw_integers}
+  samples: ["[2,3], -1, 5, 1, 2, None"]
+
+- func: uniform_(Tensor(a!) self, float from=0, float to=1) -> Tensor(a!)
+  doc: Fills self with uniform random numbers, from one bound up to but without the other.
+  variants: [method]
+  dispatch: {CompositeImplicitAutograd: uniform_}
+  samples: ["f32[2,3], -1, 3"]
+
+- func: normal_(Tensor(a!) self, float mean=0, float std=1) -> Tensor(a!)
+  doc: Fills self with normally distributed random numbers.
+  variants: [method]
+  dispatch: {CompositeImplicitAutograd: normal_}
+  samples: ["f32[2,3], 1, 2"]
+
+- func: bernoulli_.float(Tensor(a!) self, float p=0.5) -> Tensor(a!)
+  also: bernoulli_.Tensor(Tensor(a!) self, Tensor p) -> Tensor(a!)
+  doc: Sets each element to 1 with probability p, and else to 0.
+  variants: [method]
+  dispatch: {CompositeImplicitAutograd: bernoulli_}
+  samples: ["f32[2,3], 0.3", "bool[2,3], f32[3](0, 1)"]
+
+- func: multinomial(Tensor self, SymInt num_samples, bool replacement=False) -> Tensor
+  doc: Indices drawn from each row, in proportion to its elements.
+  variants: [method]
+  dispatch: {CompositeImplicitAutograd: multinomial}
+  samples: ["f32[2,4](0.1, 1), 3", "f32[3](0.1, 1), 5, True"]
+
+- func: _checked(Tensor self, Tensor holds, str problem) -> Tensor
+  doc: A copy of self, or an error unless every element of holds is true. Unlike a test on the host, it works without data.
+  shape: like(self)
+  dispatch: {CPU: checked}
+  grad:
+    self: grad
+  samples: ["f32[2], bool[0], 'never'"]

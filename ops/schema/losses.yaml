@@ -33,3 +33,28 @@ operators:
     self: none
     total_weight: none
   samples: ["f32[4], f32[4,3], i64[4](0, 2), None, 0, -100, f32[](1, 2)"]
+
+- func: mse_loss(Tensor self, Tensor target, int reduction=Mean) -> Tensor
+  doc: The squared differences.
+  dispatch: {CompositeImplicitAutograd: mse_loss}
+  samples: ["f32[2,3], f32[2,3]"]
+
+- func: l1_loss(Tensor self, Tensor target, int reduction=Mean) -> Tensor
+  doc: The magnitudes of the differences.
+  dispatch: {CompositeImplicitAutograd: l1_loss}
+  samples: ["f32[2,3], f32[3], 0"]
+
+- func: binary_cross_entropy_with_logits(Tensor self, Tensor target, Tensor? weight=None, Tensor? pos_weight=None, int reduction=Mean) -> Tensor
+  doc: The cross entropy between the sigmoid of each score and its target probability.
+  dispatch: {CompositeImplicitAutograd: binary_cross_entropy_with_logits}
+  samples: ["f32[2,3], f32[2,3](0, 1)", "f32[2,3], f32[2,3](0, 1), f32[3](1, 2), f32[3](1, 2), 2"]
+
+- func: dropout(Tensor(a) input, float p, bool train) -> Tensor(a)
+  doc: In training, sets each element to 0 with probability p and scales the rest to make up for it. Otherwise the input itself.
+  dispatch: {CompositeImplicitAutograd: dropout}
+  samples: ["f32[2,3], 0.4, True", "f32[2], 0.4, False"]
+
+- func: native_dropout(Tensor input, float p, bool? train) -> (Tensor, Tensor)
+  doc: dropout, and the mask of the elements that it kept.
+  dispatch: {CompositeImplicitAutograd: native_dropout}
+  samples: ["f32[2,3], 0.4, True", "f32[2], 0.4, False"]

@@ -43,3 +43,37 @@ operators:
   doc: The input times the transposed weight, plus the bias.
   dispatch: {CompositeImplicitAutograd: linear}
   samples: ["f32[2,3], f32[4,3], f32[4]", "f32[2,2,3], f32[4,3]", "f32[3], f32[4,3], f32[4]"]
+
+- func: dot(Tensor self, Tensor tensor) -> Tensor
+  doc: The inner product of two vectors.
+  variants: [method, out]
+  dispatch: {CompositeImplicitAutograd: dot}
+  samples: ["f32[3], f32[3]"]
+
+- func: mv(Tensor self, Tensor vec) -> Tensor
+  doc: The product of a matrix and a vector.
+  variants: [method, out]
+  dispatch: {CompositeImplicitAutograd: mv}
+  samples: ["f32[2,3], f32[3]"]
+
+- func: outer(Tensor self, Tensor vec2) -> Tensor
+  doc: The matrix of the products of each element of one vector with each of another.
+  variants: [method, out]
+  dispatch: {CompositeImplicitAutograd: outer}
+  samples: ["f32[2], f32[3]"]
+
+- func: baddbmm(Tensor self, Tensor batch1, Tensor batch2, *, Scalar beta=1, Scalar alpha=1) -> Tensor
+  doc: addmm for two batches of matrices.
+  variants: [method, inplace, out]
+  shape: added_product_shape(self, batch1, batch2, 3)
+  dispatch: {CPU: addmm}
+  grad:
+    self: scaled(grad, beta)
+    batch1: scaled(grad.bmm(batch2.transpose(1, 2)), alpha)
+    batch2: scaled(batch1.transpose(1, 2).bmm(grad), alpha)
+  samples: ["f32[2,1], f32[2,2,3], f32[2,3,2], beta=0.5, alpha=2"]
+
+- func: einsum(str equation, Tensor[] tensors, *, int[]? path=None) -> Tensor
+  doc: A sum of products in Einstein's notation. The operands are contracted from left to right, whatever the path.
+  dispatch: {CompositeImplicitAutograd: einsum}
+  samples: ["'bij,bjk->bik', [f32[2,2,3], f32[2,3,2]]", "'ii', [f32[3,3]]", "'...i,i,j->j...', [f32[2,3], f32[3], f32[2]]"]

@@ -84,3 +84,124 @@ operators:
     grad_output: grad - (grad * output.exp()).sum(dim, true)
     output: -grad * output.exp() * grad_output.sum(dim, true)
   samples: ["f64[2,5], f64[2,5](-3, 0), 0, float64"]
+
+- func: amax(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor
+  doc: The greatest element over some dimensions, or over all if none is named; NaN if there is one. Ties share the gradient.
+  variants: [method, out]
+  shape: extreme_shape(self, dim, keepdim)
+  dispatch: {CPU: amax}
+  grad:
+    self: extreme_gradient(grad, self, result, dim, keepdim)
+  samples: ["f32[2,3,4], [0,2]", "i64[3,4], [1], True", "bool[3]"]
+
+- func: max(Tensor self) -> Tensor
+  doc: The greatest element.
+  variants: [method]
+  dispatch: {CompositeImplicitAutograd: max}
+  samples: ["f32[2,3]"]
+
+- func: max.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)
+  doc: The first greatest element along a dimension, and its index.
+  variants: [method]
+  dispatch: {CompositeImplicitAutograd: max}
+  samples: ["f32[2,3], 1", "bool[3,2], 0, True"]
+
+- func: amin(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor
+  doc: The least element over some dimensions, or over all if none is named; NaN if there is one. Ties share the gradient.
+  variants: [method, out]
+  shape: extreme_shape(self, dim, keepdim)
+  dispatch: {CPU: amin}
+  grad:
+    self: extreme_gradient(grad, self, result, dim, keepdim)
+  samples: ["f32[2,3,4], [0,2]", "i64[3,4], [1], True", "bool[3]"]
+
+- func: min(Tensor self) -> Tensor
+  doc: The least element.
+  variants: [method]
+  dispatch: {CompositeImplicitAutograd: min}
+  samples: ["f32[2,3]"]
+
+- func: min.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)
+  doc: The first least element along a dimension, and its index.
+  variants: [method]
+  dispatch: {CompositeImplicitAutograd: min}
+  samples: ["f32[2,3], 1", "bool[3,2], 0, True"]
+
+- func: argmin(Tensor self, int? dim=None, bool keepdim=False) -> Tensor
+  doc: The index of the first least element along a dimension, or among all in row-major order. NaN is the least.
+  variants: [method, out]
+  shape: arg_extreme_shape(self, dim, keepdim)
+  dispatch: {CPU: argmin}
+  samples: ["f32[3,4], 1", "i32[2,3]"]
+
+- func: prod.dim_int(Tensor self, int dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+  doc: The product along a dimension.
+  variants: [method, out=int_out]
+  shape: sum_shape(self, dim, keepdim, dtype)
+  dispatch: {CPU: prod}
+  grad:
+    self: spread(grad, self.sizes(), dim, keepdim) * product_of_others(self.to(grad.dtype()), dim)
+  samples: ["f32[2,3], 1", "i32[3,2], 0, True"]
+
+- func: prod(Tensor self, *, ScalarType? dtype=None) -> Tensor
+  doc: The product of all elements.
+  variants: [method]
+  dispatch: {CompositeImplicitAutograd: prod}
+  samples: ["f32[2,3]"]
+
+- func: any.dims(Tensor self, int[]? dim=None, bool keepdim=False) -> Tensor
+  also:
+  - any.dim(Tensor self, int dim, bool keepdim=False) -> Tensor
+  - any(Tensor self) -> Tensor
+  doc: Whether some element is other than 0, over some dimensions or over all.
+  variants: [method]
+  dispatch: {CompositeImplicitAutograd: any}
+  samples: ["bool[2,3]", "i64[2,3], 1", "f32[2,0], [1], True", "u8[2], []"]
+
+- func: all.dims(Tensor self, int[]? dim=None, bool keepdim=False) -> Tensor
+  also:
+  - all.dim(Tensor self, int dim, bool keepdim=False) -> Tensor
+  - all(Tensor self) -> Tensor
+  doc: Whether every element is other than 0, over some dimensions or over all.
+  variants: [method]
+  dispatch: {CompositeImplicitAutograd: all}
+  samples: ["bool[2,3]", "i64[2,3], 1", "f32[2,0], [1], True", "u8[2], []"]
+
+- func: var.correction(Tensor self, int[1]? dim=None, *, Scalar? correction=None, bool keepdim=False) -> Tensor
+  also:
+  - var.dim(Tensor self, int[1]? dim, bool unbiased=True, bool keepdim=False) -> Tensor
+  - var(Tensor self, bool unbiased=True) -> Tensor
+  doc: The variance over some dimensions or over all. The count is lessened by the correction, which is 1 unless given.
+  variants: [method]
+  dispatch: {CompositeImplicitAutograd: var}
+  samples: ["f32[2,4], [1], correction=0.5", "f32[3,2], [0], unbiased=False", "f32[2,3], unbiased=True"]
+
+- func: std.correction(Tensor self, int[1]? dim=None, *, Scalar? correction=None, bool keepdim=False) -> Tensor
+  also:
+  - std.dim(Tensor self, int[1]? dim, bool unbiased=True, bool keepdim=False) -> Tensor
+  - std(Tensor self, bool unbiased=True) -> Tensor
+  doc: The standard deviation over some dimensions or over all. The count is lessened by the correction, which is 1 unless given.
+  variants: [method]
+  dispatch: {CompositeImplicitAutograd: std}
+  samples: ["f32[2,4], [1], correction=0.5", "f32[3,2], [0], unbiased=False", "f32[2,3], unbiased=True"]
+
+- func: logsumexp(Tensor self, int[1] dim, bool keepdim=False) -> Tensor
+  doc: The logarithm of the sum of exponentials, computed without overflow.
+  variants: [method, out]
+  dispatch: {CompositeImplicitAutograd: logsumexp}
+  samples: ["f32[2,3], [1]", "i64[2,2], [0,1], True"]
+
+- func: linalg_vector_norm(Tensor self, Scalar ord=2, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+  doc: The norm of any order over some dimensions, or over all.
+  dispatch: {CompositeImplicitAutograd: linalg_vector_norm}
+  samples: ["f32[2,3]", "f32[2,3], 1, [1]", "f32[2,3], inf, [0], True", "f32[4](1, 2), -1.5", "f32[4], 0"]
+
+- func: _cdist_forward(Tensor x1, Tensor x2, float p, int? compute_mode) -> Tensor
+  doc: The distance between each row of x1 and each row of x2.
+  dispatch: {CompositeImplicitAutograd: cdist_forward}
+  samples: ["f32[2,3,2], f32[4,2], 2., None", "f32[3,2], f32[2,2], 2., 1", "f32[3,2], f32[2,2], 1., None"]
+
+- func: _pdist_forward(Tensor self, float p=2) -> Tensor
+  doc: The distance between each pair of rows.
+  dispatch: {CompositeImplicitAutograd: pdist_forward}
+  samples: ["f32[4,3]"]

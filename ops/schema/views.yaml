@@ -182,3 +182,34 @@ operators:
   doc: Copies of what unbind gives.
   dispatch: {CompositeImplicitAutograd: unbind_copy}
   samples: ["f32[3,2], 1"]
+
+- func: view_as(Tensor(a) self, Tensor other) -> Tensor(a)
+  doc: view, with the sizes of other.
+  variants: [method]
+  dispatch: {CompositeImplicitAutograd: view_as}
+  samples: ["f32[2,3], f32[6]"]
+
+- func: reshape_as(Tensor(a) self, Tensor other) -> Tensor(a)
+  doc: reshape, with the sizes of other.
+  variants: [method]
+  dispatch: {CompositeImplicitAutograd: reshape_as}
+  samples: ["f32[2,3], f32[6]"]
+
+- func: expand_as(Tensor(a) self, Tensor other) -> Tensor(a)
+  doc: expand, with the sizes of other.
+  variants: [method]
+  dispatch: {CompositeImplicitAutograd: expand_as}
+  samples: ["f32[3], f32[2,3]"]
+
+- func: unflatten.int(Tensor(a) self, int dim, SymInt[] sizes) -> Tensor(a)
+  doc: self with one dimension divided into several, of which one size may be -1.
+  variants: [method]
+  dispatch: {CompositeImplicitAutograd: unflatten}
+  samples: ["f32[2,6], 1, [-1,2]"]
+
+- func: movedim.intlist(Tensor(a) self, int[] source, int[] destination) -> Tensor(a)
+  also: movedim.int(Tensor(a) self, int source, int destination) -> Tensor(a)
+  doc: self with some dimensions moved, and the others in their order.
+  variants: [method]
+  dispatch: {CompositeImplicitAutograd: movedim}
+  samples: ["f32[2,3,4], [0,1], [2,0]", "f32[2,3,4], -1, 0"]

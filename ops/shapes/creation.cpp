@@ -90,4 +90,9 @@ TensorSpec cat_shape(TensorList tensors, int64_t dim) {
   return spec;
 }
 
+TensorSpec integers_shape(IntArrayRef size, int64_t low, int64_t high) {
+  if (low >= high) fail("there is no whole number from {} up to but without {}", low, high);
+  return fresh(size, kLong);
+}
+
 }  // namespace shunt

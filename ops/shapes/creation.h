@@ -25,4 +25,11 @@ TensorSpec cat_shape(TensorList tensors, int64_t dim);
 // As in ATen, `cat` passes over a tensor of sizes [0], whatever the rank of the others.
 inline bool is_skipped_by_cat(const TensorBase& tensor) { return tensor.dim() == 1 && tensor.numel() == 0; }
 
+TensorSpec integers_shape(IntArrayRef size, int64_t low, int64_t high);
+
+// Says which of three gradients a backward operator gives.
+inline void check_output_mask(ArrayRef<bool> mask) {
+  if (mask.size() != 3) fail("'output_mask' must have 3 elements, but has {}", mask.size());
+}
+
 }  // namespace shunt

@@ -1,6 +1,7 @@
 #include <shunt/ops/shapes/creation.h>
 #include <shunt/ops/shapes/indexing.h>
 #include <shunt/ops/shapes/pointwise.h>
+#include <shunt/ops/shapes/reductions.h>
 
 namespace shunt {
 
@@ -34,6 +35,40 @@ TensorSpec index_put_shape(const Tensor& self, OptionalTensorList indices, const
   if (values.dtype() != self.dtype()) fail("'values' must be {} as 'self' is, but is {}", self.dtype(), values.dtype());
   check_broadcasts_to(values.sizes(), IndexedShape(self.sizes(), indices).sizes, "values");
   return like(self);
+}
+
+namespace {
+
+// Along every dimension but `free`, the index may not be longer than the tensor.
+void check_index_fits(const Tensor& index, const Tensor& tensor, int64_t free, std::string_view argument) {
+  if (index.numel() == 0) return;
+  if (index.dtype() != kLong && index.dtype() != kInt) fail("'index' must be int64 or int32, but is {}", index.dtype());
+  const int64_t rank = std::max<int64_t>(index.dim(), 1);
+  bool fits = rank == std::max<int64_t>(tensor.dim(), 1);
+  for (int64_t d = 0; fits && d < rank; ++d) fits = d == free || length_along(index, d) <= length_along(tensor, d);
+  if (!fits)
+    fail("'index' has sizes {}, which do not fit in those of '{}', {}", index.sizes(), argument, tensor.sizes());
+}
+
+}  // namespace
+
+TensorSpec gather_shape(const Tensor& self, int64_t dim, const Tensor& index) {
+  check_index_fits(index, self, wrap_dim(dim, self.dim()), "self");
+  return fresh(index.sizes(), self.dtype());
+}
+
+TensorSpec scatter_shape(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& src) {
+  if (src.dtype() != self.dtype()) fail("'src' must be {} as 'self' is, but is {}", self.dtype(), src.dtype());
+  check_index_fits(index, self, wrap_dim(dim, self.dim()), "self");
+  check_index_fits(index, src, -1, "src");
+  return like(self);
+}
+
+TensorSpec scatter_combine_shape(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& src,
+                                 std::string_view reduce) {
+  if (reduce != "prod" && reduce != "amax" && reduce != "amin")
+    fail("'reduce' is sum, prod, mean, amax or amin, but got '{}'", reduce);
+  return scatter_shape(self, dim, index, src);
 }
 
 }  // namespace shunt

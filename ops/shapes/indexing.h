@@ -19,4 +19,9 @@ struct IndexedShape {
 TensorSpec index_shape(const Tensor& self, OptionalTensorList indices);
 TensorSpec index_put_shape(const Tensor& self, OptionalTensorList indices, const Tensor& values);
 
+TensorSpec gather_shape(const Tensor& self, int64_t dim, const Tensor& index);
+TensorSpec scatter_shape(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& src);
+TensorSpec scatter_combine_shape(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& src,
+                                 std::string_view reduce);
+
 }  // namespace shunt

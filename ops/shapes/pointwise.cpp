@@ -87,4 +87,21 @@ TensorSpec masked_fill_shape(const Tensor& self, const Tensor& mask, const Scala
   return {Geometry::contiguous(broadcast_sizes(self.sizes(), mask.sizes())), self.dtype()};
 }
 
+TensorSpec masked_fill_shape(const Tensor& self, const Tensor& mask, const Tensor& value) {
+  if (value.dim() != 0) fail("'value' must have no dimensions, but has sizes {}", value.sizes());
+  return masked_fill_shape(self, mask, 0);
+}
+
+TensorSpec addcdiv_shape(const Tensor& self, const Tensor& dividend, const Tensor& divisor) {
+  if (!dividend.is_floating_point() && !divisor.is_floating_point())
+    fail("one of 'tensor1' and 'tensor2' must be floating");
+  return pointwise(self, dividend, divisor);
+}
+
+TensorSpec hardtanh_shape(const Tensor& self, const Scalar& least, const Scalar& most) {
+  if (self.dtype() == kByte && (least.to<int64_t>() < 0 || most.to<int64_t>() < 0))
+    fail("uint8 cannot have a negative bound");
+  return pointwise_numeric(self);
+}
+
 }  // namespace shunt

@@ -31,11 +31,12 @@ TensorSpec pointwise_bool(const Inputs&... inputs) {
   return {pointwise_geometry({inputs...}), kBool};
 }
 
-// Refuses bool operands.
+// Refuses a bool result.
 template <class... Inputs>
 TensorSpec pointwise_numeric(const Inputs&... inputs) {
-  if (((Operand(inputs).dtype() == kBool) || ...)) fail("bool operands are not allowed; convert them with to()");
-  return pointwise(inputs...);
+  const ScalarType type = result_type({inputs...});
+  if (type == kBool) fail("bool operands are not allowed; convert them with to()");
+  return {pointwise_geometry({inputs...}), type};
 }
 
 void check_factor(const Scalar& factor, ScalarType result, std::string_view argument);
@@ -65,5 +66,20 @@ TensorSpec where_shape(const Tensor& condition, const Self& self, const Other& o
 }
 
 TensorSpec masked_fill_shape(const Tensor& self, const Tensor& mask, const Scalar& value);
+
+TensorSpec masked_fill_shape(const Tensor& self, const Tensor& mask, const Tensor& value);
+
+// These pass a spec on, if its dtype is of that kind. Bool counts as integral.
+inline TensorSpec only_floating(TensorSpec spec) {
+  if (!is_floating(spec.dtype)) fail("expected floating operands, but got {}", spec.dtype);
+  return spec;
+}
+inline TensorSpec only_integral(TensorSpec spec) {
+  if (is_floating(spec.dtype)) fail("expected integer or bool operands, but got {}", spec.dtype);
+  return spec;
+}
+
+TensorSpec addcdiv_shape(const Tensor& self, const Tensor& dividend, const Tensor& divisor);
+TensorSpec hardtanh_shape(const Tensor& self, const Scalar& least, const Scalar& most);
 
 }  // namespace shunt

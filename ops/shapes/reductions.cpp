@@ -27,9 +27,7 @@ TensorSpec sum_shape(const Tensor& self, OptionalIntArrayRef dim, bool keepdim, 
 
 TensorSpec arg_extreme_shape(const Tensor& self, std::optional<int64_t> dim, bool keepdim) {
   if (self.dtype() == kBool) fail("'self' cannot be bool; convert it with to()");
-  const DimSet dims = DimSet::reduced(dim ? OptionalIntArrayRef(*dim) : std::nullopt, self.dim());
-  if (reduced_count(self.sizes(), dims) == 0) fail("there are no elements to choose from in {}", self.sizes());
-  return {Geometry::contiguous(reduced_sizes(self.sizes(), dims, keepdim)), kLong};
+  return {extreme_shape(self, dim ? IntArrayRef(*dim) : IntArrayRef(), keepdim).geometry, kLong};
 }
 
 TensorSpec softmax_shape(const Tensor& self, int64_t dim, bool half_to_float) {
@@ -48,6 +46,31 @@ TensorSpec softmax_backward_shape(const Tensor& grad_output, const Tensor& outpu
          input_dtype);
   }
   return {Geometry::contiguous(output.sizes()), input_dtype};
+}
+
+TensorSpec extreme_shape(const Tensor& self, IntArrayRef dim, bool keepdim) {
+  const DimSet dims = DimSet::reduced(dim, self.dim());
+  if (reduced_count(self.sizes(), dims) == 0) fail("there are no elements to choose from in {}", self.sizes());
+  return {Geometry::contiguous(reduced_sizes(self.sizes(), dims, keepdim)), self.dtype()};
+}
+
+TensorSpec scan_shape(const Tensor& self, int64_t dim, std::optional<ScalarType> dtype) {
+  wrap_dim(dim, self.dim());
+  return {Geometry::contiguous(self.sizes()), dtype.value_or(self.is_floating_point() ? self.dtype() : kLong)};
+}
+
+TensorSpec recurrence_shape(const Tensor& factors, const Tensor& terms, int64_t dim) {
+  if (factors.sizes() != terms.sizes() || factors.dtype() != terms.dtype())
+    fail("{} and {} must be alike", summary(factors), summary(terms));
+  return scan_shape(terms, dim, terms.dtype());
+}
+
+std::array<TensorSpec, 2> topk_shape(const Tensor& self, int64_t k, int64_t dim) {
+  if (k < (self.dim() == 0 ? 1 : 0) || k > length_along(self, dim))
+    fail("cannot take {} elements along dimension {} of {}", k, dim, self.sizes());
+  Dims sizes = self.sizes();
+  if (self.dim() > 0) sizes[wrap_dim(dim, self.dim())] = k;
+  return {TensorSpec{Geometry::contiguous(sizes), self.dtype()}, {Geometry::contiguous(sizes), kLong}};
 }
 
 }  // namespace shunt

@@ -1,6 +1,7 @@
 // Shape rules of operators that work along dimensions.
 #pragma once
 
+#include <array>
 #include <optional>
 
 #include <shunt/ops/core/tensor.h>
@@ -19,5 +20,16 @@ TensorSpec sum_shape(const Tensor& self, OptionalIntArrayRef dim, bool keepdim, 
 TensorSpec arg_extreme_shape(const Tensor& self, std::optional<int64_t> dim, bool keepdim);
 TensorSpec softmax_shape(const Tensor& self, int64_t dim, bool half_to_float);
 TensorSpec softmax_backward_shape(const Tensor& grad_output, const Tensor& output, int64_t dim, ScalarType input_dtype);
+
+TensorSpec extreme_shape(const Tensor& self, IntArrayRef dim, bool keepdim);
+TensorSpec scan_shape(const Tensor& self, int64_t dim, std::optional<ScalarType> dtype);
+TensorSpec recurrence_shape(const Tensor& factors, const Tensor& terms, int64_t dim);
+std::array<TensorSpec, 2> topk_shape(const Tensor& self, int64_t k, int64_t dim);
+
+// A tensor without dimensions counts as one element along dimension 0.
+inline int64_t length_along(const Tensor& tensor, int64_t dim) {
+  dim = wrap_dim(dim, tensor.dim());
+  return tensor.dim() == 0 ? 1 : tensor.sizes()[dim];
+}
 
 }  // namespace shunt

@@ -6,7 +6,6 @@ namespace {
 
 void follow_annotations(Call call, Arguments arguments, Results results) {
   const Schema& schema = call.op().schema();
-  // Counted first, so that a kernel which fails halfway cannot hide what it wrote.
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     if (!schema.arguments[i].type.written) continue;
     arguments[i].for_each_tensor([](const TensorBase& tensor) { tensor.storage()->bump_version(); });

@@ -20,9 +20,9 @@ namespace shunt {
 // The layer's typed kernel for in-place forms.
 template <class... Rest>
 Tensor& count_write(Call call, Tensor& self, Rest... rest) {
-  redispatch_unchecked<Tensor&(Tensor&, Rest...)>(call, self, rest...);
+  // Counted first, so that a kernel which fails halfway cannot hide what it wrote.
   self.storage()->bump_version();
-  return self;
+  return redispatch_unchecked<Tensor&(Tensor&, Rest...)>(call, self, rest...);
 }
 
 // The fallback for every other operator with annotations.

@@ -66,6 +66,13 @@ void check_math() {
   check_accuracy<T>("log", &Tensor::log, logl);
   check_accuracy<T>("tanh", &Tensor::tanh, tanhl);
   check_accuracy<T>("sqrt", &Tensor::sqrt, sqrtl);
+  check_accuracy<T>("erf", &Tensor::erf, erfl);
+  check_accuracy<T>("expm1", &Tensor::expm1, expm1l);
+  check_accuracy<T>("log1p", &Tensor::log1p, log1pl);
+  check_accuracy<T>("tan", &Tensor::tan, tanl);
+  check_accuracy<T>("asinh", &Tensor::asinh, asinhl);
+  check_accuracy<T>("cosh", &Tensor::cosh, coshl);
+  check_accuracy<T>("floor", &Tensor::floor, floorl);
   check_accuracy<T>("sigmoid", &Tensor::sigmoid, [](long double x) { return 1 / (1 + expl(-x)); });
   check_accuracy<T>("sin", &Tensor::sin, sinl, true);
   check_accuracy<T>("cos", &Tensor::cos, cosl, true);
@@ -205,8 +212,12 @@ TEST_CASE("results do not depend on the number of threads", "[cpu]") {
     set_num_threads(threads);
     manual_seed(3);
     const Tensor x = randn({777, 555});
-    return elements_of(cat({x.sum().view({1}), x.sum({0}), x.sum({1}), x.t().mm(x).flatten(), x.matmul(x[0]),
-                            x.softmax(0).t().tanh().flatten()}));
+    const Tensor image = randn({6, 8, 30, 30}, requires_grad());
+    const Tensor weight = randn({8, 8, 3, 3}, requires_grad());
+    const Tensor features = layer_norm(conv2d(image, weight), {28}, weight.flatten().slice(0, 0, 28));
+    scaled_dot_product_attention(features, features, features).sin().sum().backward();
+    return elements_of(cat({image.grad().flatten(), weight.grad().flatten(), x.sum().view({1}), x.sum({0}), x.sum({1}),
+                            x.t().mm(x).flatten(), x.matmul(x[0]), x.softmax(0).t().tanh().flatten()}));
   };
   CHECK((compute(1) == compute(2)));
   CHECK((compute(1) == compute(5)));

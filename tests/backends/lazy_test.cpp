@@ -1,3 +1,7 @@
+#include <algorithm>
+#include <atomic>
+#include <thread>
+
 #include <shunt/dispatcher/registration.h>
 
 #include "testing.h"
@@ -66,6 +70,31 @@ TEST_CASE("a long training loop on Lazy keeps a bounded graph, and ends as eager
   };
   CHECK_CLOSE(train(kLazy), train(kCPU));
   CHECK(longest < 1000);
+}
+
+TEST_CASE("a custom operator draws the same random numbers on Lazy", "[lazy]") {
+  const Registration registration =
+      define_operator("test::noisy(Tensor self) -> Tensor", Composite::ExplicitNonFunctional,
+                      [](const Tensor& self) { return self + rand(self.sizes(), self.options()); });
+  const auto program = [](Device device) {
+    manual_seed(1);
+    const Tensor noisy = Operator::find("test::noisy")({zeros({2}, device)})[0].to<Tensor>();
+    return elements_of(cat({rand({2}, device), noisy}));
+  };
+  CHECK(program(kLazy) == program(kCPU));
+}
+
+TEST_CASE("threads may read one lazy tensor", "[lazy]") {
+  std::vector<Tensor> shared(300);
+  for (Tensor& tensor : shared) tensor = ones({4, 4}, kLazy);
+  std::atomic<int> total = 0;
+  const auto read_all = [&] {
+    for (const Tensor& tensor : shared) total += tensor.as_strided({2}, {1}, 1).sum().item<int>();
+  };
+  std::thread other(read_all);
+  read_all();
+  other.join();
+  CHECK(total == 1200);
 }
 
 }  // namespace shunt

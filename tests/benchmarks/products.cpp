@@ -5,7 +5,7 @@ using lib::Tensor;
 
 void measure_products(std::int64_t off) {
   const auto product = [](const std::string& name, const Tensor& a, const Tensor& b) {
-    measure("dense/" + name, [&] { a.matmul(b); });
+    measure("products/" + name, [&] { a.matmul(b); });
   };
   const auto matrix = [&](std::int64_t rows, std::int64_t columns) { return lib::randn({rows + off, columns + off}); };
   product("mm16x32x32", matrix(16, 32), matrix(32, 32));

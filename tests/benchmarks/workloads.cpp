@@ -10,7 +10,7 @@ using std::int64_t;
 
 namespace {
 
-Tensor parameter(std::vector<int64_t> size) { return (lib::randn(size) * 0.05).requires_grad_(true); }
+Tensor parameter(const std::vector<int64_t>& size) { return (lib::randn(size) * 0.05).requires_grad_(true); }
 
 Tensor labels(int64_t count, int64_t classes) { return lib::randn({count, classes}).argmax(1); }
 
@@ -56,17 +56,26 @@ void large_ops(int64_t off) {
   measure("large/add_broadcast", [&] { a + row; });
   measure("large/exp", [&] { a.exp(); });
   measure("large/tanh", [&] { a.tanh(); });
+  measure("large/gelu", [&] { lib::gelu(a); });
   measure("large/where", [&] { lib::where(a > b, a, b); });
   measure("large/sum_rows", [&] { a.sum({1}); });
   measure("large/sum_columns", [&] { a.sum({0}); });
   measure("large/argmax", [&] { a.argmax(1); });
   measure("large/softmax", [&] { a.softmax(1); });
+  measure("large/layer_norm", [&] { lib::layer_norm(a, {c}, row, row); });
   measure("large/transposed_copy", [&] { a.t().contiguous(); });
+  measure("large/cumsum", [&] { a.cumsum(1); });
+  measure("large/sort", [&] { a.sort(1); });
+  measure("large/topk", [&] { a.topk(10, 1); });
   measure("large/randn", [&] { lib::randn({r, c}); });
   for (int64_t n : {64, 256, 1024}) {
     Tensor x = lib::randn({n + off, n + off});
     measure("dense/mm" + std::to_string(n), [&] { x.mm(x); });
   }
+  Tensor q = lib::randn({4, 8, 256 + off, 64});
+  measure("dense/attention", [&] { lib::scaled_dot_product_attention(q, q, q, {}, 0.0, true); });
+  Tensor image = lib::randn({8, 32, 28 + off, 28 + off}), weight = lib::randn({64, 32, 3, 3});
+  measure("dense/conv2d", [&] { lib::conv2d(image, weight); });
 }
 
 void mlp_step(const std::string& name, int64_t batch, int64_t in, int64_t hidden) {
@@ -94,6 +103,29 @@ void lstm_step(int64_t off) {
   });
 }
 
+void transformer_step(int64_t off) {
+  const int64_t batch = 8, time = 64 + off, d = 64, heads = 4, vocabulary = 96;
+  std::vector<Tensor> p{parameter({vocabulary, d})};
+  for (int layer = 0; layer < 2; ++layer)
+    for (const auto& size : {std::vector<int64_t>{3 * d, d}, {d, d}, {4 * d, d}, {d, 4 * d}})
+      p.push_back(parameter(size));
+  Tensor tokens = labels(batch * time, vocabulary).view({batch, time}), y = labels(batch * time, vocabulary);
+  measure("train/transformer", [&] {
+    Tensor x = lib::embedding(p[0], tokens);
+    for (int w = 1; w < 9; w += 4) {
+      auto qkv = lib::linear(lib::layer_norm(x, {d}), p[w])
+                     .view({batch, time, 3, heads, d / heads})
+                     .permute({2, 0, 3, 1, 4})
+                     .unbind(0);
+      Tensor mixed = lib::scaled_dot_product_attention(qkv[0], qkv[1], qkv[2], {}, 0.0, true);
+      x = x + lib::linear(mixed.transpose(1, 2).reshape({batch, time, d}), p[w + 1]);
+      x = x + lib::linear(lib::gelu(lib::linear(lib::layer_norm(x, {d}), p[w + 2])), p[w + 3]);
+    }
+    lib::cross_entropy_loss(lib::linear(x, p[0]).view({-1, vocabulary}), y).backward();
+    sgd(p);
+  });
+}
+
 }  // namespace
 
 void measure_workloads(int64_t off) {
@@ -102,4 +134,5 @@ void measure_workloads(int64_t off) {
   mlp_step("train/mlp_small", 16 + off, 32, 32);
   mlp_step("train/mlp_fashion", 64 + off, 784, 128);
   lstm_step(off);
+  transformer_step(off);
 }

@@ -1,6 +1,7 @@
 #include <thread>
 
 #include <shunt/dispatcher/registration.h>
+#include <shunt/ops/autograd/derivative.h>
 
 #include "testing.h"
 
@@ -190,6 +191,39 @@ TEST_CASE("gradcheck catches a wrong derivative", "[autograd]") {
   const auto wrong = [](TensorList inputs) { return std::vector{inputs[0] * inputs[0].detach()}; };
   CHECK_REFUSED(autograd::gradcheck(wrong, ones({2}, kDouble).requires_grad_()),
                 "backward gives 1, and finite differences");
+}
+
+TEST_CASE("a leaf that is frozen and thawed keeps its gradient", "[autograd]") {
+  const Tensor x = leaf({1});
+  (x * 2).backward();
+  const Tensor& gradient = x.grad();
+  const Tensor earlier = x * 100;
+  CHECK_FALSE((x.requires_grad_(false) * 2).requires_grad());
+  earlier.backward();
+  (x.requires_grad_(true) * 2).backward();
+  CHECK(gradient.item<double>() == 4);
+}
+
+TEST_CASE("a write through view is right whatever strides its gradient has", "[autograd]") {
+  const Tensor x = ones({1, 3}).requires_grad_();
+  const Tensor y = empty_strided({1, 3}, {1, 2}).copy_(x);
+  y.view({3}).mul_(5);
+  y.mm(ones({3, 1})).sum().backward();
+  CHECK(elements_of(x.grad()) == Numbers{5, 5, 5});
+}
+
+TEST_CASE("a custom view with a derivative follows writes to its base", "[autograd]") {
+  Registration registration = define_operator("test::whole(Tensor(a) self) -> Tensor(a)", Composite::Explicit,
+                                              [](const Tensor& self) { return self.alias(); });
+  const auto pass_on = [](const autograd::FormulaInputs& inputs, Results results) { results[0] = inputs.gradients[0]; };
+  registration +=
+      register_kernel("test::whole", "Autograd", autograd::recording_kernel({0, {{1, 0, 0, 0, 1, pass_on}}}));
+  const Tensor x = leaf({1});
+  const Tensor y = x * 1;
+  const Tensor view = Operator::find("test::whole")({y})[0].to<Tensor>();
+  y.mul_(3);
+  view.backward();
+  CHECK(x.grad().item<double>() == 3);
 }
 
 }  // namespace shunt

@@ -143,4 +143,27 @@ TEST_CASE("a guard lets go of storages that nobody holds", "[functionalize]") {
   CHECK(first.sum().item<double>() == 4);
 }
 
+TEST_CASE("a kernel without a shape rule gets the strides that its caller arranged", "[functionalize]") {
+  const Registration registration =
+      define_operator("test::second(Tensor self) -> float", "CPU",
+                      [](const Tensor& self) -> double { return self.data_ptr<float>()[1]; });
+  const auto program = [](Device device) {
+    Tensor out = zeros({2, 2}, device);
+    const Tensor transposed = counting({2, 2}).t().to(device);
+    return Operator::find("test::second")({add_out(out, transposed, transposed).contiguous()})[0].to<double>();
+  };
+  CHECK(program(kCPU) == 4);
+  CHECK(functionalize(program)(kCPU) == 4);
+  CHECK(program(kLazy) == 4);
+}
+
+TEST_CASE("reading every row of a transposed tensor does not transpose it for each", "[functionalize]") {
+  const FunctionalizeGuard guard(Remove::MutationsAndViews);
+  for (const Tensor& x : {ones({64, 64}), ones({64, 64}).add_(0), ones({64, 64}, kLazy)}) {
+    Arrivals arrivals;
+    CHECK(cat(x.t().unbind()).sum().item<double>() == 4096);
+    CHECK(std::ranges::count(arrivals.operators, &Operator::find("t_copy")) <= 1);
+  }
+}
+
 }  // namespace shunt

@@ -61,6 +61,8 @@ TEST_CASE("an out tensor may be empty, strided, wider or an input", "[ops]") {
   Tensor strided = empty({2, 2}, kDouble).t();
   CHECK(elements_of(mm_out(strided, a, a)) == Numbers{2, 3, 6, 11});
   CHECK(elements_of(mm_out(out, out, a)) == Numbers{6, 11, 22, 39});
+  Tensor both = empty({0});
+  CHECK_REFUSED(cat_out(both, {both, ones({9})}), "it is also an input");
   Tensor wrong = empty({3});
   CHECK_REFUSED(add_out(wrong, a, a), "the tensor to write it to has [3]");
   CHECK_REFUSED(add_out(out, a, ones({2}).requires_grad_()), "cannot record gradients");

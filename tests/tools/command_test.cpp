@@ -82,6 +82,7 @@ TEST_CASE("ops, explain and check describe the operators", "[tools]") {
   CHECK_CONTAINS(output_of(kShunt + "explain --json --what-if CPU,CompositeImplicitAutograd"),
                  R"("AutogradCPU": "CompositeImplicitAutograd")");
   CHECK_CONTAINS(output_of(kShunt + "explain --json --what-if ''"), R"("Lazy": null)");
+  CHECK_CONTAINS(output_of(kShunt + "ops --primitives"), "\nmm(Tensor self, Tensor mat2) -> Tensor\n");
   CHECK_CONTAINS(output_of(kShunt + "explain add"), "its overloads are");
   CHECK_CONTAINS(output_of(kShunt + "check --compliance reshape"), " passed, 0 failed");
 }
@@ -111,6 +112,7 @@ TEST_CASE("the demo learns from a folder of pictures, and names a damaged file",
   const std::string output = scratch.run("gzip train-* && \"$BUILD/examples/mlp\" --data . --epochs 30").output;
   CHECK_CONTAINS(output, "[Functionalize] mul_.Tensor");
   CHECK(output.ends_with("test accuracy: 1.0000\n"));
+  CHECK(scratch.run("\"$BUILD/examples/cnn\" --data . --epochs 30").output.ends_with("test accuracy: 1.0000\n"));
   scratch.write("t10k-labels-idx1-ubyte", labels.substr(0, 20));
   CHECK_CONTAINS(scratch.run("\"$BUILD/examples/mlp\" --data .").output,
                  "t10k-labels-idx1-ubyte should hold [40] bytes, but has 12");

@@ -1,0 +1,18 @@
+// Reductions, for other kernels.
+#pragma once
+
+#include <cstdint>
+
+#include <shunt/ops/core/tensor.h>
+
+namespace shunt::cpu {
+
+enum class Combine : std::uint8_t { Sum, Product, Greatest, Least };
+
+// From contiguous [outer, length, inner] to [outer, inner], in one of the types that kernels compute in.
+using ReduceMiddle = void (*)(const void* elements, int64_t outer, int64_t length, int64_t inner, void* results);
+
+// The result is contiguous, with or without the reduced dimensions. The elements take its dtype first.
+void reduce(Combine combine, const Tensor& self, OptionalIntArrayRef dims, const Tensor& result);
+
+}  // namespace shunt::cpu

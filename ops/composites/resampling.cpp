@@ -1,0 +1,237 @@
+// Average pools, interpolation and col2im: each is a sparse linear map along one dimension after another.
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include <shunt/ops/operators.h>
+#include <shunt/ops/operators_composites.h>
+#include <shunt/ops/shapes/reductions.h>
+#include <shunt/ops/shapes/windows.h>
+
+namespace shunt {
+namespace {
+
+// From a dimension of one length to one of another.
+struct Taps {
+  Taps(int64_t from, int64_t to) : source_length(from), target_length(to) {
+    if (to < 0 || to > kLongest) fail("an output size must be from 0 to {}, but got {}", kLongest, to);
+  }
+
+  void add(int64_t target, int64_t source, double weight) {
+    targets.push_back(target);
+    sources.push_back(source);
+    weights.push_back(weight);
+  }
+  void add_range(int64_t target, int64_t first, int64_t end, double weight) {
+    for (int64_t source = first; source < end; ++source) add(target, source, weight);
+  }
+
+  static constexpr int64_t kLongest = 1 << 26;
+  int64_t source_length;
+  int64_t target_length;
+  pool::Vector<int64_t> targets;
+  pool::Vector<int64_t> sources;
+  pool::Vector<double> weights;
+};
+
+// One for each of the last dimensions.
+using Maps = std::vector<Taps>;
+
+// Half types and integers compute in a wider float. The last dimension is the slowest to resample, so it is done while
+// there are fewest rows.
+Tensor resample(const Tensor& self, const Maps& maps, bool transposed = false) {
+  if (self.dtype() == kBool) fail("bool cannot be averaged or interpolated; convert it with to()");
+  Tensor x = self.to(self.is_floating_point() ? promote_types(self.dtype(), kFloat) : kDouble);
+  const int64_t rank = std::ssize(maps);
+  const bool grows = (maps[0].target_length > maps[0].source_length) != transposed;
+  for (int64_t i = 0; i < rank; ++i) {
+    const int64_t d = grows ? rank - 1 - i : i;
+    const Taps& taps = maps[d];
+    if (transposed && x.size(d - rank) != taps.target_length)
+      fail("the gradient {} must have the size {} at dimension {}", self.sizes(), taps.target_length, d - rank);
+    x = transposed ? _resample(x, d - rank, taps.source_length, taps.sources, taps.targets, taps.weights)
+                   : _resample(x, d - rank, taps.target_length, taps.targets, taps.sources, taps.weights);
+  }
+  // Weights that are not exact must not take a whole quotient below itself.
+  return (self.is_floating_point() ? x : x + (x.sign() * 1e-9)).to(self.dtype());
+}
+
+Maps average_maps(int64_t rank, const Tensor& self, IntArrayRef kernel_size, IntArrayRef stride, IntArrayRef padding,
+                  bool ceil_mode, bool count_include_pad, std::optional<int64_t> divisor) {
+  check_pooled(self, rank);
+  if (divisor == 0) fail("'divisor_override' cannot be 0");
+  const Dims sizes = per_dimension(kernel_size, rank, "kernel_size");
+  const Dims strides = per_dimension(stride.empty() ? kernel_size : stride, rank, "stride");
+  const Dims paddings = per_dimension(padding, rank, "padding");
+  Maps maps;
+  for (int64_t d = 0; d < rank; ++d) {
+    const Window window = pooling_window(sizes[d], strides[d], paddings[d]);
+    const int64_t length = self.size(d - rank);
+    Taps& taps = maps.emplace_back(length, window.count(length, ceil_mode));
+    for (int64_t target = 0; target < taps.target_length; ++target) {
+      const int64_t start = (target * window.stride) - window.padding;
+      const int64_t stop = std::min(start + window.size, length + window.padding);
+      const int64_t first = std::max<int64_t>(start, 0);
+      const int64_t end = std::min(stop, length);
+      const int64_t count = count_include_pad ? stop - start : end - first;
+      taps.add_range(target, first, end, 1.0 / static_cast<double>(divisor ? (d == 0 ? *divisor : 1) : count));
+    }
+  }
+  return maps;
+}
+
+Maps adaptive_maps(int64_t rank, const Tensor& self, IntArrayRef output_size) {
+  check_floating(self, "self");
+  check_pooled(self, rank);
+  Maps maps;
+  for (const int64_t count : per_dimension(output_size, rank, "output_size")) {
+    const int64_t length = self.size(std::ssize(maps) - rank);
+    Taps& taps = maps.emplace_back(length, count);
+    for (int64_t target = 0; target < count; ++target) {
+      const int64_t first = target * length / count;
+      const int64_t end = (((target + 1) * length) + count - 1) / count;
+      taps.add_range(target, first, end, 1.0 / static_cast<double>(end - first));
+    }
+  }
+  return maps;
+}
+
+Tensor adaptive_pool(int64_t rank, const Tensor& self, IntArrayRef output_size) {
+  const Maps maps = adaptive_maps(rank, self, output_size);
+  if (!std::ranges::all_of(output_size, [](int64_t size) { return size == 1; })) return resample(self, maps);
+  return self.mean(IntArrayRef({-3, -2, -1}).last(rank), true);
+}
+
+// One dimension of an image that is being resized.
+struct Resizing {
+  Resizing(const Tensor& input, int64_t d, OptionalIntArrayRef output_size, OptionalArrayRef<double> scale_factors) {
+    if (input.dim() != 4 || input.size(2) == 0 || input.size(3) == 0)
+      fail("expected images [N, C, H, W] with pixels, but got {}", input.sizes());
+    if (output_size.has_value() == scale_factors.has_value() ||
+        (output_size ? output_size->size() : scale_factors->size()) != 2) {
+      fail("expected two output sizes or two scale factors, and not both");
+    }
+    from = input.size(d + 2);
+    to = output_size ? (*output_size)[d] : convert_element<int64_t>(static_cast<double>(from) * (*scale_factors)[d]);
+    if (to < 1 || to > Taps::kLongest) fail("an output size must be from 1 to {}, but got {}", Taps::kLongest, to);
+    step = scale_factors ? 1 / (*scale_factors)[d] : static_cast<double>(from) / static_cast<double>(to);
+  }
+
+  int64_t from;
+  int64_t to;
+  double step;  // In the input, from one output pixel to the next.
+};
+
+}  // namespace
+
+Tensor composite::avg_pool1d(const Tensor& self, IntArrayRef kernel_size, IntArrayRef stride, IntArrayRef padding,
+                             bool ceil_mode, bool count_include_pad) {
+  return resample(self,
+                  average_maps(1, self, kernel_size, stride, padding, ceil_mode, count_include_pad, std::nullopt));
+}
+
+Tensor composite::avg_pool2d(const Tensor& self, IntArrayRef kernel_size, IntArrayRef stride, IntArrayRef padding,
+                             bool ceil_mode, bool count_include_pad, std::optional<int64_t> divisor_override) {
+  return resample(self,
+                  average_maps(2, self, kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override));
+}
+
+Tensor composite::avg_pool3d(const Tensor& self, IntArrayRef kernel_size, IntArrayRef stride, IntArrayRef padding,
+                             bool ceil_mode, bool count_include_pad, std::optional<int64_t> divisor_override) {
+  return resample(self,
+                  average_maps(3, self, kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override));
+}
+
+Tensor composite::avg_pool2d_backward(const Tensor& grad_output, const Tensor& self, IntArrayRef kernel_size,
+                                      IntArrayRef stride, IntArrayRef padding, bool ceil_mode, bool count_include_pad,
+                                      std::optional<int64_t> divisor_override) {
+  return resample(grad_output,
+                  average_maps(2, self, kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override),
+                  true);
+}
+
+Tensor composite::adaptive_avg_pool1d(const Tensor& self, IntArrayRef output_size) {
+  return adaptive_pool(1, self, output_size);
+}
+Tensor composite::adaptive_avg_pool2d(const Tensor& self, IntArrayRef output_size) {
+  return adaptive_pool(2, self, output_size);
+}
+Tensor composite::adaptive_avg_pool3d(const Tensor& self, IntArrayRef output_size) {
+  return adaptive_pool(3, self, output_size);
+}
+
+Tensor composite::adaptive_avg_pool2d_backward(const Tensor& grad_output, const Tensor& self) {
+  return resample(grad_output, adaptive_maps(2, self, {grad_output.size(-2), grad_output.size(-1)}), true);
+}
+
+Tensor composite::upsample_nearest2d(const Tensor& input, OptionalIntArrayRef output_size,
+                                     OptionalArrayRef<double> scale_factors) {
+  Tensor resized = input;
+  for (const int64_t d : {1, 0}) {
+    const Resizing resizing(input, d, output_size, scale_factors);
+    std::vector<int64_t> sources(resizing.to);
+    for (int64_t i = 0; i < resizing.to; ++i) {
+      // In float, as in ATen, which decides the pixel where the product is nearly whole.
+      const auto nearest = static_cast<int64_t>(static_cast<float>(i) * static_cast<float>(resizing.step));
+      sources[i] = resizing.to == resizing.from ? i : std::min(nearest, resizing.from - 1);
+    }
+    resized = resized.index_select(d + 2, tensor(sources, input.device()));
+  }
+  return resized;
+}
+
+Tensor composite::upsample_bilinear2d(const Tensor& input, OptionalIntArrayRef output_size, bool align_corners,
+                                      OptionalArrayRef<double> scale_factors) {
+  check_floating(input, "input");
+  Maps maps;
+  for (const int64_t d : {0, 1}) {
+    const Resizing resizing(input, d, output_size, scale_factors);
+    Taps& taps = maps.emplace_back(resizing.from, resizing.to);
+    const auto last = static_cast<double>(resizing.from - 1);
+    for (int64_t target = 0; target < resizing.to; ++target) {
+      const auto index = static_cast<double>(target);
+      double place = align_corners ? index * last / std::max(static_cast<double>(resizing.to - 1), 1.0)
+                                   : ((index + 0.5) * resizing.step) - 0.5;
+      place = resizing.to == resizing.from ? index : std::clamp(place, 0.0, last);
+      const double fraction = place - std::floor(place);
+      taps.add(target, static_cast<int64_t>(place), 1 - fraction);
+      if (fraction > 0) taps.add(target, static_cast<int64_t>(place) + 1, fraction);
+    }
+  }
+  return resample(input, maps);
+}
+
+Tensor composite::col2im(const Tensor& self, IntArrayRef output_size, IntArrayRef kernel_size, IntArrayRef dilation,
+                         IntArrayRef padding, IntArrayRef stride) {
+  const auto of = [](IntArrayRef numbers, int64_t d, std::string_view argument) {
+    return per_dimension(numbers, 2, argument)[d];
+  };
+  Dims sizes;
+  Dims counts;
+  Maps maps;
+  for (const int64_t d : {0, 1}) {
+    const Window window(of(kernel_size, d, "kernel_size"), of(stride, d, "stride"), of(padding, d, "padding"),
+                        of(dilation, d, "dilation"));
+    sizes.push_back(window.size);
+    counts.push_back(window.count(maps.emplace_back(0, of(output_size, d, "output_size")).target_length));
+  }
+  if ((self.dim() != 2 && self.dim() != 3) || self.size(-2) % checked_numel(sizes) != 0 ||
+      self.size(-1) != checked_numel(counts)) {
+    fail("expected columns of whole windows of {}, one for each of {} places, but got {}", sizes, counts, self.sizes());
+  }
+  // Along each dimension, the source is (place within the window, window).
+  for (const int64_t d : {0, 1}) {
+    Taps& taps = maps[d];
+    taps.source_length = sizes[d] * counts[d];
+    for (int64_t source = 0; source < taps.source_length; ++source) {
+      const int64_t target =
+          (source % counts[d] * of(stride, d, "")) + (source / counts[d] * of(dilation, d, "")) - of(padding, d, "");
+      if (target >= 0 && target < taps.target_length) taps.add(target, source, 1);
+    }
+  }
+  const Tensor split =
+      self.unflatten(-1, counts).unflatten(-3, {self.size(-2) / checked_numel(sizes), sizes[0], sizes[1]});
+  return resample(split.transpose(-3, -2).flatten(-2).flatten(-3, -2), maps);
+}
+
+}  // namespace shunt

@@ -1,0 +1,89 @@
+namespace: shunt
+includes: [shunt/ops/autograd/formulas.h, shunt/ops/shapes/normalization.h]
+operators:
+
+# Every norm is this operator on a view of its input.
+
+- func: _normalize(Tensor input, Tensor? weight, Tensor? bias, bool per_channel, bool centered, float eps) -> (Tensor output, Tensor mean, Tensor rstd, Tensor variance)
+  doc: Brings each channel of an input [N, C, L] to variance 1 and, if centered, mean 0. weight and bias are [C] if per_channel, and else [L].
+  shape: normalize_shape(input, weight, bias, per_channel)
+  dispatch: {CompositeExplicitAutograd: normalize, CPU: normalize}
+  grad:
+    input, weight, bias: normalize_gradients(grad, input, weight, result1, result2, per_channel, centered, eps, wanted)
+  samples: ["f32[1,3,4], f32[4], f32[4], False, True, 0.001", "f32[2,2,3], f32[2], None, True, True, 0.001", "f32[1,2,3], None, None, False, False, 0.001"]
+
+- func: _normalize_backward(Tensor grad_output, Tensor input, Tensor? weight, Tensor mean, Tensor rstd, bool per_channel, bool centered, bool[3] output_mask) -> (Tensor, Tensor, Tensor)
+  doc: The gradients of _normalize for its input, weight and bias; undefined where the mask is false.
+  dispatch: {CompositeImplicitAutograd: normalize_backward, CPU: normalize_backward}
+  samples: ["f32[1,3,4], f32[1,3,4], f32[4], f32[3], f32[3](1, 2), False, True, [True,True,True]", "f32[2,2,3], f32[2,2,3], f32[2], f32[2], f32[2](1, 2), True, True, [True,True,False]"]
+
+- func: layer_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight=None, Tensor? bias=None, float eps=1e-05, bool cudnn_enable=True) -> Tensor
+  doc: Brings the last dimensions to mean 0 and variance 1, then scales and shifts each element.
+  dispatch: {CompositeImplicitAutograd: layer_norm}
+  samples: ["f32[2,2,3], [2,3], f32[2,3], f32[2,3]"]
+
+- func: native_layer_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight, Tensor? bias, float eps) -> (Tensor, Tensor, Tensor)
+  doc: layer_norm, the means, and one over the standard deviations.
+  dispatch: {CompositeImplicitAutograd: native_layer_norm}
+  samples: ["f32[2,4], [4], None, f32[4], 0.01"]
+
+- func: native_layer_norm_backward(Tensor grad_out, Tensor input, SymInt[] normalized_shape, Tensor mean, Tensor rstd, Tensor? weight, Tensor? bias, bool[3] output_mask) -> (Tensor, Tensor, Tensor)
+  doc: The gradients of native_layer_norm.
+  dispatch: {CompositeImplicitAutograd: native_layer_norm_backward}
+  samples: ["f32[2,3], f32[2,3], [3], f32[2,1], f32[2,1](1, 2), f32[3], f32[3], [True,True,True]"]
+
+- func: rms_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight=None, float? eps=None) -> Tensor
+  doc: Divides the last dimensions by their root mean square, then scales each element.
+  dispatch: {CompositeImplicitAutograd: rms_norm}
+  samples: ["f32[2,4], [4], f32[4], 0.001"]
+
+- func: group_norm(Tensor input, int num_groups, Tensor? weight=None, Tensor? bias=None, float eps=1e-05, bool cudnn_enabled=True) -> Tensor
+  doc: Brings each group of a sample's channels to mean 0 and variance 1, then scales and shifts each channel.
+  dispatch: {CompositeImplicitAutograd: group_norm}
+  samples: ["f32[2,4,2], 2, f32[4], f32[4]"]
+
+- func: native_group_norm(Tensor input, Tensor? weight, Tensor? bias, SymInt N, SymInt C, SymInt HxW, int group, float eps) -> (Tensor, Tensor, Tensor)
+  doc: group_norm, the means, and one over the standard deviations.
+  dispatch: {CompositeImplicitAutograd: native_group_norm}
+  samples: ["f32[2,2,3], f32[2], None, 2, 2, 3, 1, 0.01"]
+
+- func: native_group_norm_backward(Tensor grad_out, Tensor input, Tensor mean, Tensor rstd, Tensor? weight, SymInt N, SymInt C, SymInt HxW, int group, bool[3] output_mask) -> (Tensor, Tensor, Tensor)
+  doc: The gradients of native_group_norm.
+  dispatch: {CompositeImplicitAutograd: native_group_norm_backward}
+  samples: ["f32[1,4,2], f32[1,4,2], f32[1,2], f32[1,2](1, 2), f32[4], 1, 4, 2, 2, [True,True,True]"]
+
+- func: batch_norm(Tensor input, Tensor? weight, Tensor? bias, Tensor(a!)? running_mean, Tensor(b!)? running_var, bool training, float momentum, float eps, bool cudnn_enabled) -> Tensor
+  doc: Normalizes each channel; in training by the batch's statistics, towards which it moves the running ones, and else by the running ones.
+  dispatch: {CompositeImplicitAutograd: batch_norm}
+  samples: ["f32[3,2,2], f32[2], f32[2], None, None, True, 0.1, 0.001, True", "f32[3,2], None, None, f32[2], f32[2](1, 2), True, 0.1, 0.001, True"]
+
+- func: _native_batch_norm_legit(Tensor input, Tensor? weight, Tensor? bias, Tensor(a!) running_mean, Tensor(b!) running_var, bool training, float momentum, float eps) -> (Tensor, Tensor, Tensor)
+  also: _native_batch_norm_legit.no_stats(Tensor input, Tensor? weight, Tensor? bias, bool training, float momentum, float eps) -> (Tensor, Tensor, Tensor)
+  doc: batch_norm, and in training the means and one over the standard deviations.
+  dispatch: {CompositeImplicitAutograd: native_batch_norm_legit}
+  samples: ["f32[3,2], f32[2], None, f32[2], f32[2](1, 2), True, 0.1, 0.001", "f32[3,2], None, f32[2], True, 0.1, 0.001"]
+
+- func: _native_batch_norm_legit_no_training(Tensor input, Tensor? weight, Tensor? bias, Tensor running_mean, Tensor running_var, float momentum, float eps) -> (Tensor, Tensor, Tensor)
+  doc: batch_norm by the running statistics, and two empty tensors.
+  dispatch: {CompositeImplicitAutograd: native_batch_norm_legit_no_training}
+  samples: ["f32[3,2,2], f32[2], f32[2], f32[2], f32[2](1, 2), 0.1, 0.001"]
+
+# Attention.
+
+- func: scaled_dot_product_attention(Tensor query, Tensor key, Tensor value, Tensor? attn_mask=None, float dropout_p=0.0, bool is_causal=False, *, float? scale=None, bool enable_gqa=False) -> Tensor
+  doc: The values, weighted by the softmax of the scaled products of each query with the keys. A query that may see no key gives zeros.
+  dispatch: {CompositeImplicitAutograd: scaled_dot_product_attention}
+  samples: ["f32[2,2], f32[3,2], f32[3,1], f32[2,3]", "f32[2,8,2], f32[1,3,2], f32[1,3,2], is_causal=True, enable_gqa=True", "f32[1,1,8,1], f32[1,1,2,1], f32[1,1,2,2], bool[8,2]", "f32[2,2], f32[2,2], f32[2,2], dropout_p=0.3"]
+
+- func: _attention(Tensor query, Tensor key, Tensor value, Tensor? bias, bool is_causal, float scale) -> (Tensor output, Tensor logsumexp)
+  doc: Attention on [batch, heads, length, features], with a bias added to the scores, and the logsumexp of each query's scores. Heads may share keys and values.
+  shape: attention_shape(query, key, value, bias)
+  dispatch: {CompositeExplicitAutograd: attention, CPU: attention}
+  grad:
+    query, key, value: _attention_backward(grad, query, key, value, bias, result, result1, is_causal, scale)
+  samples: ["f32[1,2,3,2], f32[1,1,4,2], f32[1,1,4,3], None, True, 0.5", "f32[1,2,3,2], f32[1,1,4,2], f32[1,1,4,3], f32[3,4], False, 1."]
+
+- func: _attention_backward(Tensor grad_output, Tensor query, Tensor key, Tensor value, Tensor? bias, Tensor output, Tensor logsumexp, bool is_causal, float scale) -> (Tensor, Tensor, Tensor)
+  doc: The gradients of _attention for its query, key and value, given the results that it gave.
+  dispatch: {CompositeImplicitAutograd: attention_backward, CPU: attention_backward}
+  samples: ["f32[1,1,0,2], f32[1,1,0,2], f32[1,1,2,2], f32[1,1,2,2], None, f32[1,1,0,2], f32[1,1,0], False, 1."]

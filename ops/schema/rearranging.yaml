@@ -1,0 +1,84 @@
+namespace: shunt
+operators:
+
+- func: type_as(Tensor(a) self, Tensor other) -> Tensor(a)
+  doc: self with the dtype and device of other.
+  variants: [method]
+  dispatch: {CompositeImplicitAutograd: type_as}
+  samples: ["f32[2], f64[1]", "i64[2], i64[]"]
+
+- func: stack(Tensor[] tensors, int dim=0) -> Tensor
+  doc: The tensors, all of one size, along a new dimension.
+  variants: [out]
+  dispatch: {CompositeImplicitAutograd: stack}
+  samples: ["[f32[2,3], f32[2,3]], -1"]
+
+- func: repeat(Tensor self, SymInt[] repeats) -> Tensor
+  doc: Copies of self side by side, that many along each dimension.
+  variants: [method]
+  dispatch: {CompositeImplicitAutograd: repeat}
+  samples: ["f32[2,1], [2,1,3]"]
+
+- func: flip(Tensor self, int[] dims) -> Tensor
+  doc: A copy with the order reversed along some dimensions.
+  variants: [method]
+  dispatch: {CompositeImplicitAutograd: flip}
+  samples: ["f32[2,3,2], [0,-1]"]
+
+- func: roll(Tensor self, SymInt[1] shifts, int[1] dims=[]) -> Tensor
+  doc: A copy shifted round along some dimensions, or as one row if none is named.
+  variants: [method]
+  dispatch: {CompositeImplicitAutograd: roll}
+  samples: ["f32[2,3], [1,-4], [0,1]", "f32[2,3], [2]"]
+
+- func: tril(Tensor self, SymInt diagonal=0) -> Tensor
+  doc: Each matrix with zeros above a diagonal.
+  variants: [method, inplace, out]
+  dispatch: {CompositeImplicitAutograd: tril}
+  samples: ["f32[2,3,4], 1"]
+
+- func: triu(Tensor self, SymInt diagonal=0) -> Tensor
+  doc: Each matrix with zeros below a diagonal.
+  variants: [method, inplace, out]
+  dispatch: {CompositeImplicitAutograd: triu}
+  samples: ["f32[3,3], -1", "bool[2,3]"]
+
+- func: pad(Tensor self, SymInt[] pad, str mode="constant", float? value=None) -> Tensor
+  doc: self with elements added before and after its last dimensions, the last one first. The mode is "constant", "reflect", "replicate" or "circular".
+  dispatch: {CompositeImplicitAutograd: pad}
+  samples: ["f32[2,3], [1,2]", "f32[1,2,3], [2,1], 'circular'", "f32[1,2,3,3], [1,0,2,1], 'reflect'"]
+
+- func: constant_pad_nd(Tensor self, SymInt[] pad, Scalar value=0) -> Tensor
+  doc: pad with one value. A negative amount cuts.
+  dispatch: {CompositeImplicitAutograd: constant_pad_nd}
+  samples: ["f32[2,3], [1,-1,0,2], 0.5"]
+
+- func: reflection_pad1d(Tensor self, SymInt[2] padding) -> Tensor
+  doc: Pads the last dimension with the mirror image, without the edge itself.
+  dispatch: {CompositeImplicitAutograd: reflection_pad1d}
+  samples: ["f32[1,3], [2,1]"]
+
+- func: reflection_pad2d(Tensor self, SymInt[4] padding) -> Tensor
+  doc: Pads the last two dimensions with the mirror image, without the edge itself.
+  dispatch: {CompositeImplicitAutograd: reflection_pad2d}
+  samples: ["f32[1,2,3], [2,1,0,1]"]
+
+- func: reflection_pad3d(Tensor self, SymInt[6] padding) -> Tensor
+  doc: Pads the last three dimensions with the mirror image, without the edge itself.
+  dispatch: {CompositeImplicitAutograd: reflection_pad3d}
+  samples: ["f32[1,2,2,3], [2,1,0,1,0,1]"]
+
+- func: replication_pad1d(Tensor self, SymInt[2] padding) -> Tensor
+  doc: Pads the last dimension with copies of the edge.
+  dispatch: {CompositeImplicitAutograd: replication_pad1d}
+  samples: ["f32[1,3], [2,1]"]
+
+- func: replication_pad2d(Tensor self, SymInt[4] padding) -> Tensor
+  doc: Pads the last two dimensions with copies of the edge.
+  dispatch: {CompositeImplicitAutograd: replication_pad2d}
+  samples: ["f32[1,2,3], [2,1,0,1]"]
+
+- func: replication_pad3d(Tensor self, SymInt[6] padding) -> Tensor
+  doc: Pads the last three dimensions with copies of the edge.
+  dispatch: {CompositeImplicitAutograd: replication_pad3d}
+  samples: ["f32[1,2,2,3], [2,1,0,1,0,1]"]
