@@ -24,24 +24,24 @@ Schema kernel_schema(const Record& record) {
 
 // A function object for each distinct arithmetic, and `for_each_element`, which names the operators that use them.
 // The backend includes this once for each kind of vector that it has. Tells whether there was any.
-bool emit_elements(const Model& model, const std::string& key, OutputFile& file) {
+bool emit_elements(const SourceFile& source, const std::string& key, OutputFile& file) {
   std::map<std::string, std::size_t> numbers;
   std::vector<std::string> uses;
-  for (const Record* record : model.records()) {
-    if (!record->element || kernel_for(*record, key) != nullptr) continue;
-    const std::vector<Parameter>& operands = record->schema().arguments;
+  for (const Record& record : source.records) {
+    if (!record.element || kernel_for(record, key) != nullptr) continue;
+    const std::vector<Parameter>& operands = record.schema().arguments;
     const std::string parameters =
         join(operands, ", ", [](const Parameter& operand) { return "[[maybe_unused]] V " + operand.name; });
-    const auto [entry, fresh] = numbers.emplace(parameters + record->element->value, numbers.size());
+    const auto [entry, fresh] = numbers.emplace(parameters + record.element->value, numbers.size());
     if (fresh) {
       file.line("struct Element{} {{\n  template <class V>\n  SHUNT_ELEMENT auto operator()({}) const", entry->second,
                 parameters);
-      file.rule("      -> decltype({})", *record->element);
-      file.rule("  {\n    return {};\n  }\n};\n", *record->element);
+      file.rule("      -> decltype({})", *record.element);
+      file.rule("  {\n    return {};\n  }\n};\n", *record.element);
     }
     uses.push_back(format("  visit.template operator()<Element{}, {}>(\"{}\", {});", entry->second,
                           join(operands, ", ", [](const Parameter& operand) { return cpp_type(operand.type); }),
-                          record->schema().full_name(), location(record->element->position)));
+                          record.schema().full_name(), location(record.element->position)));
   }
   file.line("template <class Visit>\nvoid for_each_element(Visit& visit) {{\n{}\n}}", join(uses, "\n"));
   return !uses.empty();
@@ -54,7 +54,6 @@ void emit_backend(const Model& model, const std::string& name, const std::string
   std::ranges::transform(lower, lower.begin(), [](unsigned char letter) { return std::tolower(letter); });
   const std::string stem = name + "_" + lower;
   const std::string name_space = model.name_space + "::" + lower;
-  const bool has_elements = emit_elements(model, key, output.source(stem + ".inc"));
 
   OutputFile& header = output.header(stem + ".h");
   header.line("#include <shunt/ops/core/tensor.h>\n\nnamespace shunt {{\nclass Registration;\n}}");
@@ -63,12 +62,23 @@ void emit_backend(const Model& model, const std::string& name, const std::string
 
   OutputFile& source = output.source(stem + ".cpp");
   source.line("#include \"{}.h\"\n\n#include <shunt/ops/records/fill.h>", stem);
-  if (has_elements)
-    source.line("\n#define SHUNT_ELEMENTS <{}.inc>\n#include <shunt/backends/{}/element_kernels.h>", stem, lower);
   open_namespace(source, name_space);
-  source.line("Registration register_{}() {{\n  [[maybe_unused]] const Backend backend = find_backend(\"{}\");", name,
+  // Loops are slow to compile, so each YAML file's have a source of their own.
+  std::vector<std::string> parts;
+  for (const SourceFile& file : model.files) {
+    const std::string elements = format("{}_{}_elements", file.stem, lower);
+    OutputFile& loops = output.source(elements + ".cpp");
+    if (!emit_elements(file, key, output.source(elements + ".inc"))) continue;
+    parts.push_back(format("register_{}_elements{}", name, &file - model.files.data()));
+    loops.line("#define SHUNT_ELEMENTS <{}.inc>\n#include <shunt/backends/{}/element_kernels.h>", elements, lower);
+    open_namespace(loops, name_space);
+    loops.line("Registration {}() {{ return ::shunt::{}::register_elements(); }}\n\n}}", parts.back(), lower);
+    source.line("Registration {}();", parts.back());
+  }
+  source.line("\nRegistration register_{}() {{\n  [[maybe_unused]] const Backend backend = find_backend(\"{}\");", name,
               key);
-  source.line("  Registration all{};", has_elements ? format(" = ::shunt::{}::register_elements()", lower) : "");
+  source.line("  Registration all;");
+  for (const std::string& part : parts) source.line("  all += {}();", part);
 
   for (const Record* record : model.records()) {
     const KernelEntry* kernel = kernel_for(*record, key);

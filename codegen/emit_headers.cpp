@@ -46,7 +46,8 @@ std::vector<Parameter> unambiguous_parameters(const Form& form, const std::vecto
       const auto [own, theirs] = std::ranges::mismatch(parameters, others, {}, &Parameter::type, &Parameter::type);
       const auto has_default = [](const Parameter& parameter) { return parameter.default_value.has_value(); };
       const bool yields = parameters.size() == others.size() ? is_later : parameters.size() > others.size();
-      if (yields && own != parameters.end() && std::all_of(theirs, others.end(), has_default)) own->default_value.reset();
+      if (yields && own != parameters.end() && std::all_of(theirs, others.end(), has_default))
+        own->default_value.reset();
     }
   }
   return parameters;
@@ -89,7 +90,8 @@ void emit_headers(const Model& model, const std::string& name, Output& output) {
   for (const auto& [stem, records] : by_header) {
     for (const Record* record : records) {
       for (const Form& form : record->forms) {
-        if (has_method(*record, form)) declare(methods, form, without_self(unambiguous_parameters(form, records)), " const");
+        if (has_method(*record, form))
+          declare(methods, form, without_self(unambiguous_parameters(form, records)), " const");
       }
     }
     declare_functions(output.header(stem + ".h"), model.name_space, records);

@@ -23,7 +23,9 @@ int generate(int argc, char** argv) {
   app.add_option("--out", folder, "The folder to write to")->required();
   app.add_option("--name", name, "Names the files, and the function register_NAME()")->required();
   app.add_flag("--operators", operators, "Write NAME.h, NAME_composites.h, and STEM_operators.cpp for each YAML file");
-  app.add_option("--backend", backends, "For a key such as CPU, write NAME_cpu.h, NAME_cpu.cpp and NAME_cpu.inc")
+  app.add_option(
+         "--backend", backends,
+         "For a key such as CPU, write NAME_cpu.h, NAME_cpu.cpp, and STEM_cpu_elements.cpp and .inc for each YAML file")
       ->allow_extra_args(false);
   app.add_flag("--reference", reference, "Write NAME.md");
   CLI11_PARSE(app, argc, argv);

@@ -10,7 +10,15 @@ cnn = executable('cnn', 'demo/cnn.cpp', link_with: training, dependencies: shunt
 gates = custom_target(
   'gates',
   input: 'custom_operator/gates.yaml',
-  output: ['gates.h', 'gates_composites.h', 'gates_operators.cpp', 'gates_cpu.h', 'gates_cpu.cpp', 'gates_cpu.inc'],
+  output: [
+    'gates.h',
+    'gates_composites.h',
+    'gates_operators.cpp',
+    'gates_cpu.h',
+    'gates_cpu.cpp',
+    'gates_cpu_elements.cpp',
+    'gates_cpu_elements.inc',
+  ],
   command: [shunt_gen, '--name', 'gates', '--operators', '--backend', 'CPU', '--out', '@OUTDIR@', '@INPUT@'],
 )
 custom_operator = executable('custom-operator', 'custom_operator/main.cpp', gates, dependencies: shunt_kernels)

@@ -1,4 +1,20 @@
-schema_names = ['activations', 'arithmetic', 'comparisons', 'copies', 'creation', 'functions', 'indexing', 'losses', 'normalization', 'products', 'rearranging', 'reductions', 'scans', 'views', 'windows']
+schema_names = [
+  'activations',
+  'arithmetic',
+  'comparisons',
+  'copies',
+  'creation',
+  'functions',
+  'indexing',
+  'losses',
+  'normalization',
+  'products',
+  'rearranging',
+  'reductions',
+  'scans',
+  'views',
+  'windows',
+]
 schemas = []
 foreach name : schema_names
   schemas += files('schema' / name + '.yaml')

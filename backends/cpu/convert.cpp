@@ -22,7 +22,7 @@ using Stored = std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>;
 template <class To, class From>
 HWY_INLINE To converted(Stored<From> element) {
   if constexpr (std::is_same_v<From, bool>) {
-    return convert_element<To>(static_cast<std::uint8_t>(element != 0));
+    return convert_element<To>(std::min<std::uint8_t>(element, 1));
   } else {
     return convert_element<To>(element);
   }
@@ -31,8 +31,23 @@ HWY_INLINE To converted(Stored<From> element) {
 // Runs of adjacent elements, which the compiler turns into vector code.
 template <class To, class From>
 void convert_row(void* to, const void* from, int64_t count) {
-  for (int64_t i = 0; i < count; ++i)
-    static_cast<To*>(to)[i] = converted<To, From>(static_cast<const Stored<From>*>(from)[i]);
+  int64_t i = 0;
+#if HWY_TARGET <= HWY_AVX2
+  // x86 has instructions for float16, which the compiler would not find.
+  const hn::Rebind<hwy::float16_t, Tag<float>> halves;
+  for (constexpr int64_t kLanes = Pack<float>::kLanes; i + kLanes <= count; i += kLanes) {
+    if constexpr (std::is_same_v<To, float> && std::is_same_v<From, Half>) {
+      Pack<float>(hn::PromoteTo(Tag<float>(), hn::LoadU(halves, static_cast<const hwy::float16_t*>(from) + i)))
+          .store(static_cast<float*>(to) + i);
+    } else if constexpr (std::is_same_v<To, Half> && std::is_same_v<From, float>) {
+      hn::StoreU(hn::DemoteTo(halves, Pack<float>::load(static_cast<const float*>(from) + i).raw), halves,
+                 static_cast<hwy::float16_t*>(to) + i);
+    } else {
+      break;
+    }
+  }
+#endif
+  for (; i < count; ++i) static_cast<To*>(to)[i] = converted<To, From>(static_cast<const Stored<From>*>(from)[i]);
 }
 
 #if HWY_TARGET != HWY_SCALAR
@@ -89,7 +104,9 @@ void move_block(const Block& to, const Block& from, int64_t rows, int64_t column
   }
 #endif
   for (int64_t row = 0; row < rows; ++row, target += to.row_stride, source += from.row_stride) {
-    if (to_step != 1 || from_step > 1) {
+    if (to_step == 1 && from_step == -1) {
+      for (int64_t i = 0; i < columns; ++i) target[i] = source[-i];
+    } else if (to_step != 1 || from_step > 1 || from_step < 0) {
       for (int64_t i = 0; i < columns; ++i) target[i * to_step] = source[i * from_step];
     } else if (from_step == 0) {
       const Pack<T> value = *source;

@@ -87,22 +87,50 @@ struct Plan {
   int64_t image_size = 0;
 };
 
+// Calls `visit(column, step, read)` for each pack of windows at some positions. `read(tap)` gives that element of each.
+template <class T, class Visit>
+HWY_INLINE void for_each_windows(const Plan& plan, const T* image, int64_t first, int64_t width, const Visit& visit) {
+  constexpr int64_t kLanes = Pack<T>::kLanes;
+  const int64_t apart = plan.step;
+  plan.for_each_piece(first, width, [&](int64_t column, int64_t offset, int64_t count) SHUNT_VECTOR {
+    for_each_pack<T>(count, [&](int64_t i, auto step) SHUNT_VECTOR {
+      const T* from = image + offset + (i * apart);
+      if (apart == 1) return visit(column + i, step, [=](int64_t tap) SHUNT_VECTOR { return step.load(from + tap); });
+#if HWY_TARGET != HWY_SCALAR
+      if (apart == 2) {
+        const int64_t span = (2 * step.count) - 1;
+        return visit(column + i, step, [=](int64_t tap) SHUNT_VECTOR {
+          const Pack<T> low = Pack<T>::load(from + tap, std::min(span, kLanes));
+          return Pack<T>(hn::ConcatEven(
+              low.kTag, Pack<T>::load(from + tap + kLanes, std::max<int64_t>(span - kLanes, 0)).raw, low.raw));
+        });
+      }
+#endif
+      visit(column + i, step, [=](int64_t tap) SHUNT_VECTOR {
+        std::array<T, kLanes> lanes{};
+        for (int64_t lane = 0; lane < step.count; ++lane) lanes[lane] = from[tap + (lane * apart)];
+        return Pack<T>::load(lanes.data());
+      });
+    });
+  });
+}
+
 template <class T>
 void gather_panel(const Plan& plan, const T* image, int64_t first, int64_t width, Matrix<T> panel) {
-  plan.for_each_piece(first, width, [&](int64_t column, int64_t offset, int64_t count) SHUNT_VECTOR {
-    if (const int64_t step = plan.step; step != 1) {
-      for (T* to = panel.at(0, column); const int64_t tap : plan.taps) {
-        for (int64_t i = 0; i < count; ++i) to[i] = image[offset + tap + (i * step)];
-        to += panel.row_stride;
-      }
-      return;
-    }
-    for_each_pack<T>(count, [&](int64_t i, auto step) SHUNT_VECTOR {
-      const T* from = image + offset + i;
-      T* to = panel.at(0, column + i);
-      const int64_t stride = panel.row_stride;
-      for (const int64_t tap : plan.taps) step.store(step.load(from + tap), std::exchange(to, to + stride));
-    });
+  for_each_windows(plan, image, first, width, [&](int64_t column, auto step, const auto& read) SHUNT_VECTOR {
+    const int64_t stride = panel.row_stride;
+    for (T* to = panel.at(0, column); const int64_t tap : plan.taps)
+      step.store(read(tap), std::exchange(to, to + stride));
+  });
+}
+
+// With one output channel in a group, as in a depthwise convolution, a panel would be read only once.
+template <class T>
+void weigh_windows(const Plan& plan, const T* image, const T* weights, T* output, bool biased) {
+  for_each_windows(plan, image, 0, plan.positions, [&](int64_t column, auto step, const auto& read) SHUNT_VECTOR {
+    Pack<T> sum = biased ? step.load(output + column) : 0;
+    for (const T* weight = weights; const int64_t tap : plan.taps) sum = sum + (read(tap) * *weight++);
+    step.store(sum, output + column);
   });
 }
 
@@ -146,6 +174,12 @@ template <class T>
 void forward(const Planes<T>& planes, bool biased) {
   constexpr int64_t kWidth = Planes<T>::kWidth;
   const Plan& plan = planes.plan;
+  if (plan.outputs == 1) {
+    return parallel_for(plan.samples * plan.groups, planes.cost(), [&](int64_t begin, int64_t end) {
+      for (int64_t plane = begin; plane < end; ++plane)
+        weigh_windows(plan, planes.image(plane), planes.weight(plane).data, planes.output(plane, 0).data, biased);
+    });
+  }
   const int64_t tiles = (plan.positions + kWidth - 1) / kWidth;
   parallel_for(plan.samples * plan.groups * tiles, (planes.cost() / tiles) + 1, [&](int64_t begin, int64_t end) {
     pool::Vector<T> memory(plan.depth * kWidth);

@@ -16,7 +16,7 @@ HWY_BEFORE_NAMESPACE();
 namespace shunt::cpu::HWY_NAMESPACE {
 
 // The least integer over -1 wraps, where the processor would trap.
-template <std::integral T>
+template <std::signed_integral T>
 HWY_INLINE Pack<T> trunc_divide(Pack<T> a, Pack<T> b) {
   if (any_lane(b == 0)) fail("integer division by zero");
   return each_lane([](T x, T y) { return y == -1 ? -x : x / y; }, a, b);
@@ -27,7 +27,7 @@ HWY_INLINE Pack<T> trunc_divide(Pack<T> a, Pack<T> b) {
   return trunc(a / b);
 }
 
-template <std::integral T>
+template <std::signed_integral T>
 HWY_INLINE Pack<T> fmod(Pack<T> a, Pack<T> b) {
   return a - (trunc_divide(a, b) * b);
 }
@@ -49,12 +49,13 @@ HWY_INLINE Mask<T> rounds_apart(Pack<T> rest, Pack<T> divisor) {
 }
 
 template <class T>
+  requires std::is_signed_v<T>
 HWY_INLINE Pack<T> remainder(Pack<T> a, Pack<T> b) {
   const Pack<T> rest = fmod(a, b);
   return where(rounds_apart(rest, b), rest + b, rest);
 }
 
-template <std::integral T>
+template <std::signed_integral T>
 HWY_INLINE Pack<T> floor_divide(Pack<T> a, Pack<T> b) {
   const Pack<T> quotient = trunc_divide(a, b);
   return where(rounds_apart(a - (quotient * b), b), quotient - 1, quotient);
@@ -68,7 +69,7 @@ HWY_INLINE Pack<T> floor_divide(Pack<T> a, Pack<T> b) {
   return where(b == 0, a / b, where(quotient == 0, hn::CopySign(quotient.raw, (a / b).raw), quotient));
 }
 
-template <std::integral T>
+template <std::signed_integral T>
 HWY_INLINE Pack<T> pow(Pack<T> base, Pack<T> exponent) {
   // A negative power is 0, unless the base is 1 or -1.
   const Mask<T> vanishes = exponent < 0 && abs(base) != 1;

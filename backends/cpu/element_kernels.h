@@ -36,7 +36,11 @@ HWY_INLINE void store_result(Mask<T> mask, void* result, int64_t index, Step ste
   const hn::Rebind<std::uint8_t, Tag<T>> narrow;
   const auto ones = hn::IfThenElseZero(hn::RebindMask(wide, mask.raw), hn::Set(wide, 1));
   std::array<std::uint8_t, Pack<T>::kLanes> bytes;
-  hn::StoreU(hn::TruncateTo(narrow, ones), narrow, bytes.data());
+  if constexpr (sizeof(T) == 1) {
+    hn::StoreU(ones, narrow, bytes.data());
+  } else {
+    hn::StoreU(hn::TruncateTo(narrow, ones), narrow, bytes.data());
+  }
   std::memcpy(static_cast<std::uint8_t*>(result) + index, bytes.data(), step.count);
 }
 
@@ -49,9 +53,14 @@ void element_loop(void* result, const Stream* inputs, int64_t count) {
   const std::array from{
       (inputs[kInput].repeats ? repeated[kInput].data() : static_cast<const T*>(inputs[kInput].data))...};
   const std::array moves{(inputs[kInput].repeats ? int64_t{0} : ~int64_t{0})...};
-  for_each_pack<T>(count, [&](int64_t i, auto step) SHUNT_VECTOR {
-    store_result(Element()(step.load(from[kInput] + (i & moves[kInput]), 1)...), result, i, step);
-  });
+  // A long run begins with as few elements as bring the result to a whole cache line, and most likely the inputs too.
+  const auto misaligned = static_cast<int64_t>(-reinterpret_cast<std::uintptr_t>(result) % sizeof(Pack<T>) / sizeof(T));
+  for (int64_t first = 0, end = count >= 16 * Pack<T>::kLanes && misaligned > 0 ? misaligned : count; first < count;
+       first = std::exchange(end, count)) {
+    for_each_pack<T>(end - first, [&](int64_t i, auto step) SHUNT_VECTOR {
+      store_result(Element()(step.load(from[kInput] + ((first + i) & moves[kInput]), 1)...), result, first + i, step);
+    });
+  }
 }
 
 template <class Element, class T, std::size_t... kInput>
@@ -71,6 +80,7 @@ constexpr ElementLoops loops_for(std::index_sequence<kInput...> /*inputs*/) {
   };
   constexpr ElementLoops kLoops{{loop_for<Element, std::int32_t, kInput...>(), loop_for<Element, int64_t, kInput...>(),
                                  loop_for<Element, float, kInput...>(), loop_for<Element, double, kInput...>()},
+                                loop_for<Element, std::uint8_t, kInput...>(),
                                 kGivesBool};
   static_assert(kLoops.by_type[1] != nullptr || kLoops.by_type[2] != nullptr,
                 "this `element` compiles for no type; see pack-inl.h and math-inl.h");

@@ -17,11 +17,12 @@ using Number = std::array<std::byte, sizeof(double)>;
 struct Plan {
   Plan(const ElementLoops& loops, Operands operands, const Tensor& result)
       : common(loops.gives_bool ? result_type(operands) : result.dtype()),
-        lanes(lane_type(common)),
+        lanes(common <= kByte && loops.for_bytes != nullptr ? kByte : lane_type(common)),
         produced(loops.gives_bool ? kBool : lanes),
         // A comparison sees its operands as the common dtype holds them; arithmetic on halves keeps a number's digits.
         narrows(common != lanes && (loops.gives_bool || !is_floating(common))),
-        loop(loops.by_type[(is_floating(lanes) ? 2 : 0) + (element_size(lanes) / 8)]) {
+        loop(lanes == kByte ? loops.for_bytes
+                            : loops.by_type[(is_floating(lanes) ? 2 : 0) + (element_size(lanes) / 8)]) {
     if (loop == nullptr) unsupported("the CPU has no loop for {}", common);
   }
 
@@ -35,9 +36,16 @@ struct Plan {
       number.store(place.data(), common);
       number = Scalar::load(place.data(), common);
     }
-    visit_lanes(lanes, [&]<class T>() { *reinterpret_cast<T*>(place.data()) = number.to<T>(); });
+    if (lanes == kByte) {
+      number.store(place.data(), kByte);
+    } else {
+      visit_lanes(lanes, [&]<class T>() { *reinterpret_cast<T*>(place.data()) = number.to<T>(); });
+    }
     return {place.data(), true};
   }
+
+  // Whether the loop can read elements of that dtype as they are.
+  bool reads(ScalarType dtype) const { return dtype == lanes || (dtype == kBool && lanes == kByte); }
 
   ScalarType common;
   ScalarType lanes;
@@ -57,7 +65,7 @@ class Tiles {
     alignas(64) std::array<std::array<std::byte, kTile * sizeof(double)>, kMaxOperands> buffers;
     std::array<Stream, kMaxOperands> streams;
     std::array<int64_t, kMaxOperands> row_bytes;
-    const bool as_one_run = columns < kShortRow && rows > kFewRows;
+    const bool as_one_run = columns < kShortRow && rows > kFewRows && rows * columns <= kTile;
     const auto usable = [&](const Block& block, ScalarType dtype) {
       return block.dtype == dtype && (block.column_stride == 1 || columns == 1) &&
              (!as_one_run || block.row_stride == columns);
@@ -69,6 +77,7 @@ class Tiles {
       streams[k] = numbers_[k - 1];
       if (operands_[k] == nullptr) continue;
       Block block = blocks[k];
+      if (plan_.reads(block.dtype)) block.dtype = plan_.lanes;
       const bool repeats =
           block.dtype == plan_.lanes && block.column_stride == 0 && (!as_one_run || block.row_stride == 0);
       if (!repeats && !usable(block, plan_.lanes)) {
@@ -109,20 +118,24 @@ void run_elementwise(const ElementLoops& loops, Operands operands, const Tensor&
   std::array<Stream, kMaxOperands> streams;
   std::array<const TensorImpl*, kMaxOperands> tensors;
   tensors[0] = result.impl();
-  bool one_run = result.is_contiguous() && result.dtype() == plan.produced;
+  bool converts = result.dtype() != plan.produced;
+  bool one_run = result.is_contiguous();
   std::size_t count = 0;
   for (const Operand& operand : operands) {
     const TensorImpl* tensor = is_one_number(operand) ? nullptr : operand.tensor();
     streams[count] = tensor == nullptr ? plan.repeated(operand, numbers[count]) : Stream{first_byte(*tensor), false};
-    one_run &= tensor == nullptr ||
-               (tensor->contiguous && tensor->numel == result.numel() && tensor->spec.dtype == plan.lanes);
+    one_run &= tensor == nullptr || (tensor->contiguous && tensor->numel == result.numel());
+    converts |= tensor != nullptr && !plan.reads(tensor->spec.dtype);
     tensors[++count] = tensor;
   }
-  if (one_run && result.numel() < kGrain) [[likely]] {
+  if (one_run && !converts && result.numel() < kGrain) [[likely]] {
     return plan.loop(result.raw_data(), streams.data(), result.numel());
   }
   const std::span<const TensorImpl* const> all(tensors.data(), count + 1);
-  LoopNest(all).for_each_tile(one_run ? kGrain / 4 : kTile, 1, Tiles(plan, all, streams.data()));
+  const LoopNest nest(all);
+  // Tiles that need no buffer can be large.
+  nest.for_each_tile(!converts && nest.has_runs_of(kShortRow) ? kGrain / 2 : kTile, 1,
+                     Tiles(plan, all, streams.data()));
 }
 
 }  // namespace shunt::cpu

@@ -4,6 +4,7 @@
 #include <array>
 #include <atomic>
 #include <concepts>
+#include <functional>
 #include <limits>
 #include <utility>
 
@@ -174,6 +175,31 @@ void multiply_band(const Product<T>& p, int64_t first, int64_t last, Scratch<T>&
   }
 }
 
+// A result of one block cannot be shared among threads, but its depth can.
+template <class T>
+void multiply_in_layers(const Product<T>& p) {
+  const int64_t layers = std::min<int64_t>(8, p.depth / kDepth);
+  const int64_t size = p.rows * p.columns;
+  pool::Vector<T> sums(layers * size);
+  parallel_for(layers, size * p.depth / layers / 16, [&](int64_t begin, int64_t end) {
+    Scratch<T> a_copy(p.rows * kDepth);
+    Scratch<T> b_copy(kWidth<T> * kDepth);
+    for (int64_t layer = begin; layer < end; ++layer) {
+      const int64_t first = p.depth * layer / layers;
+      const Matrix<T> sum{&sums[layer * size], p.columns, 1};
+      multiply_band<T>({p.a.from(0, first), p.b.from(first, 0), sum, p.rows, p.columns,
+                        (p.depth * (layer + 1) / layers) - first, false},
+                       0, p.columns, a_copy, b_copy);
+    }
+  });
+  for (int64_t row = 0; row < p.rows; ++row) {
+    T* total = p.c.at(row, 0);
+    if (!p.accumulate) std::fill_n(total, p.columns, 0);
+    for (int64_t layer = 0; layer < layers; ++layer)
+      std::transform(total, total + p.columns, &sums[(layer * size) + (row * p.columns)], total, std::plus());
+  }
+}
+
 // y = matrix * x, as dot products along the matrix's contiguous rows. Copying the matrix would cost more than that.
 template <std::floating_point T>
 void multiply_rows_by_vectors(const Product<T>& p) {
@@ -229,6 +255,8 @@ void gemm(const Product<T>& product) {
   if (multiply_as_dot_products(p)) return;
   const int64_t height = part_size(p.rows, kHeight, 6);
   const int64_t panels = (p.columns + kWidth<T> - 1) / kWidth<T>;
+  if (p.rows <= height && panels == 1 && p.depth >= 4 * kDepth && p.rows * p.columns * p.depth >= 64 * kGrain)
+    return multiply_in_layers(p);
   const int64_t cost = std::min(height, p.rows) * std::min(kWidth<T>, p.columns) * p.depth / 16;
   parallel_for((p.rows + height - 1) / height * panels, cost + 1, [&](int64_t begin, int64_t end) {
     Scratch<T> a_copy(height * std::min(kDepth, p.depth));

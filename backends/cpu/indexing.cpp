@@ -1,4 +1,6 @@
 // Reading and writing at tensors of indices.
+#include <algorithm>
+#include <array>
 #include <cstring>
 
 #include <shunt/backends/cpu/copies.h>
@@ -48,16 +50,24 @@ struct Selection {
   int64_t picks() const { return std::ssize(before) * std::ssize(picked); }
   int64_t elements_per_pick() const { return std::ssize(after) * run; }
 
-  // Calls `visit(offset in the tensor, offset in the selection)` for the runs of some picks.
+  // Calls `visit(offset in the tensor, offset in the selection, length)` for the runs of some picks.
   template <class Visit>
   void for_each_run(int64_t begin, int64_t end, const Visit& visit) const {
-    int64_t position = begin * elements_per_pick();
-    for (std::size_t outer = begin / picked.size(), inner = begin % picked.size(); begin < end; ++begin) {
-      for (const int64_t offset : after)
-        visit(before[outer] + picked[inner] + offset, std::exchange(position, position + run));
-      if (++inner < picked.size()) continue;
-      inner = 0;
-      ++outer;
+    const int64_t length = run;
+    const std::span<const int64_t> rest = after;
+    for (int64_t position = begin * elements_per_pick(); begin < end;) {
+      const int64_t first = begin % std::ssize(picked);
+      const auto some = std::span(picked).subspan(first, std::min(std::ssize(picked) - first, end - begin));
+      const int64_t base = before[begin / std::ssize(picked)];
+      if (length == 1 && rest.size() == 1) {
+        for (const int64_t pick : some) visit(base + pick, position++, 1);
+      } else {
+        for (const int64_t pick : some) {
+          for (const int64_t offset : rest)
+            visit(base + pick + offset, std::exchange(position, position + length), length);
+        }
+      }
+      begin += std::ssize(some);
     }
   }
 
@@ -86,7 +96,7 @@ void cpu::index(const Tensor& self, OptionalTensorList indices, bool wraps, cons
     T* target = result.raw_data<T>();
     parallel_for(selection.picks(), selection.elements_per_pick() + 4, [&](int64_t begin, int64_t end) {
       selection.for_each_run(begin, end,
-                             [&](int64_t from, int64_t to) { copy_run(target + to, source + from, selection.run); });
+                             [=](int64_t from, int64_t to, int64_t run) { copy_run(target + to, source + from, run); });
     });
   });
 }
@@ -105,10 +115,9 @@ void cpu::index_put(const Tensor& self, OptionalTensorList indices, const Tensor
   visit_dtype(self.dtype(), [&]<class T>() {
     const T* source = expanded.raw_data<T>();
     T* target = result.raw_data<T>();
-    selection.for_each_run(0, selection.picks(), [&](int64_t to, int64_t from) {
-      if (!accumulate) return copy_run(target + to, source + from, selection.run);
-      for (int64_t i = 0, run = selection.run; i < run; ++i)
-        target[to + i] = convert_element<T>(target[to + i] + source[from + i]);
+    selection.for_each_run(0, selection.picks(), [=](int64_t to, int64_t from, int64_t run) {
+      if (!accumulate) return copy_run(target + to, source + from, run);
+      for (int64_t i = 0; i < run; ++i) target[to + i] = convert_element<T>(target[to + i] + source[from + i]);
     });
   });
 }
@@ -120,10 +129,22 @@ Tensor cpu::nonzero(const Tensor& self) {
   for (int64_t i = 0; i < mask.numel(); ++i) count += holds[i] != 0 ? 1 : 0;
   Tensor result = allocate({Geometry::contiguous({count, self.dim()}), kLong}, kCPU);
   auto* next = result.raw_data<int64_t>();
-  Dims index = Dims::filled(self.dim(), 0);
-  for (int64_t i = 0; i < mask.numel(); ++i) {
-    if (holds[i] != 0) next = std::copy(index.begin(), index.end(), next);
-    for (int64_t d = self.dim() - 1; d >= 0 && ++index[d] == self.sizes()[d]; --d) index[d] = 0;
+  if (result.numel() == 0) return result;
+  // The places in a row are collected without a branch, which a mask of random bits would defeat.
+  const int64_t length = self.size(-1);
+  std::array<int64_t, 256> found;
+  Dims index = Dims::filled(self.dim() - 1, 0);
+  for (const auto* row = holds; row < holds + mask.numel(); row += length) {
+    for (int64_t first = 0; first < length; first += std::ssize(found)) {
+      std::size_t taken = 0;
+      for (int64_t i = first; i < std::min(length, first + std::ssize(found)); taken += row[i++] != 0 ? 1 : 0)
+        found[taken] = i;
+      for (const int64_t place : std::span(found).first(taken)) {
+        for (const int64_t outer : index) *next++ = outer;
+        *next++ = place;
+      }
+    }
+    for (int64_t d = self.dim() - 2; d >= 0 && ++index[d] == self.sizes()[d]; --d) index[d] = 0;
   }
   return result;
 }

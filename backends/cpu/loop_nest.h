@@ -66,6 +66,12 @@ class LoopNest {
     });
   }
 
+  // Whether rows have at least that many elements, which in every operand are adjacent or one and the same.
+  bool has_runs_of(int64_t length) const {
+    return sizes_[0] >= length && std::all_of(strides_[0].begin(), strides_[0].begin() + operands_.size(),
+                                              [](int64_t stride) { return stride <= 1; });
+  }
+
  private:
   static constexpr int64_t kCrosswiseRows = 32;
   static constexpr int64_t kCrosswiseWidth = 16;

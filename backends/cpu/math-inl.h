@@ -75,6 +75,15 @@ HWY_INLINE Pack<T> sqrt(Pack<T> x) {
   return hn::Sqrt(x.raw);
 }
 
+// The coefficients rise from the constant.
+template <class T>
+HWY_INLINE Pack<T> polynomial(Pack<T> x, const std::array<double, 8>& coefficients) {
+  Pack<T> sum = coefficients.back();
+#pragma GCC unroll 8
+  for (std::size_t i = coefficients.size() - 1; i > 0; --i) sum = (sum * x) + coefficients[i - 1];
+  return sum;
+}
+
 // Inline, and as fast for -inf as for any number, since softmax and attention are full of both.
 template <std::floating_point T>
 HWY_INLINE Pack<T> exp(Pack<T> x) {
@@ -86,10 +95,7 @@ HWY_INLINE Pack<T> exp(Pack<T> x) {
     const Pack<T> n = hn::Round((bounded * std::numbers::log2e).raw);
     constexpr double kCoarseLn2 = 355.0 / 512;  // Its multiples are exact.
     const Pack<T> r = (bounded - (n * kCoarseLn2)) - (n * (std::numbers::ln2 - kCoarseLn2));
-    Pack<T> sum = 1.0 / 5040;
-#pragma GCC unroll 8
-    for (const double coefficient : {1.0 / 720, 1.0 / 120, 1.0 / 24, 1.0 / 6, 0.5, 1.0, 1.0})
-      sum = (sum * r) + coefficient;
+    const Pack<T> sum = polynomial(r, {1, 1, 1.0 / 2, 1.0 / 6, 1.0 / 24, 1.0 / 120, 1.0 / 720, 1.0 / 5040});
     return hn::Vec<Tag<T>>{_mm512_scalef_ps(sum.raw.raw, n.raw.raw)};
   }
 #endif
@@ -100,6 +106,18 @@ HWY_INLINE Pack<T> exp(Pack<T> x) {
 template <std::floating_point T>
 HWY_INLINE Pack<T> sigmoid(Pack<T> x) {
   return 1 / (1 + exp(-x));
+}
+
+// The distribution function of the standard normal. For float, the logarithm of its tail is a minimax polynomial,
+// fitted on [0, 6.5] to an error of 2e-8 in the tail itself, and falling for ever beyond.
+template <std::floating_point T>
+HWY_INLINE Pack<T> normal_cdf(Pack<T> x) {
+  if constexpr (sizeof(T) == 8) return 0.5 * (1 + erf(x * (1 / std::numbers::sqrt2)));
+  const Pack<T> distance = abs(x);
+  const Pack<T> tail =
+      0.5 * exp(distance * polynomial(distance, {-0.797886364, -0.318286145, -3.64377147e-02, 4.9853012e-03,
+                                                 -1.76302086e-04, -8.99580315e-05, 1.7938275e-05, -1.09127838e-06}));
+  return where(x > 0, 1 - tail, tail);
 }
 
 template <class T>

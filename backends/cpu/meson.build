@@ -12,10 +12,14 @@ if xsmm.found()
   cpu_dependencies += [xsmm, compiler.find_library('xsmmnoblas')]
 endif
 
+cpu_outputs = ['operators_cpu.h', 'operators_cpu.cpp']
+foreach name : schema_names
+  cpu_outputs += [name + '_cpu_elements.cpp', name + '_cpu_elements.inc']
+endforeach
 cpu_generated = custom_target(
   'cpu-kernels',
   input: schemas,
-  output: ['operators_cpu.h', 'operators_cpu.cpp', 'operators_cpu.inc'],
+  output: cpu_outputs,
   command: [shunt_gen, '--name', 'operators', '--backend', 'CPU', '--out', '@OUTDIR@', '@INPUT@'],
 )
 

@@ -1,4 +1,4 @@
-// A vector of float, double, int32 or int64 that arithmetic can be written with as if it were one number.
+// A vector of float, double, int32, int64 or uint8 that arithmetic can be written with as if it were one number.
 // As Highway requires, this is included once for each target.
 #if defined(SHUNT_CPU_PACK_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef SHUNT_CPU_PACK_INL
@@ -87,7 +87,9 @@ struct Pack {
 template <class T, class Function, class... More>
 HWY_INLINE Pack<T> each_lane(const Function& function, Pack<T> first, More... more) {
   auto lanes = first.lanes();
-  for (int64_t i = 0; i < Pack<T>::kLanes; ++i) lanes[i] = function(lanes[i], more.lanes()[i]...);
+  [&](const auto&... others) SHUNT_VECTOR {
+    for (int64_t i = 0; i < Pack<T>::kLanes; ++i) lanes[i] = function(lanes[i], others[i]...);
+  }(more.lanes()...);
   return Pack<T>::load(lanes.data());
 }
 
@@ -104,16 +106,26 @@ using PackOf = typename CommonPack<Operands...>::type;
 template <class... Operands>
 using MaskOf = Mask<typename PackOf<Operands...>::Lane>;
 
+template <class T>
+HWY_INLINE Pack<T> product_of(Pack<T> a, Pack<T> b) {
+  if constexpr (sizeof(T) > 1) {
+    return hn::Mul(a.raw, b.raw);
+  } else {
+    // No processor multiplies bytes, but the compiler knows how to do it with pairs of them.
+    return each_lane([](T x, T y) { return static_cast<T>(x * y); }, a, b);
+  }
+}
+
 // clang-format off
 template <class A, class B, class P = PackOf<A, B>> HWY_INLINE P operator+(A a, B b) { return hn::Add(P(a).raw, P(b).raw); }
 template <class A, class B, class P = PackOf<A, B>> HWY_INLINE P operator-(A a, B b) { return hn::Sub(P(a).raw, P(b).raw); }
-template <class A, class B, class P = PackOf<A, B>> HWY_INLINE P operator*(A a, B b) { return hn::Mul(P(a).raw, P(b).raw); }
+template <class A, class B, class P = PackOf<A, B>> HWY_INLINE P operator*(A a, B b) { return product_of(P(a), P(b)); }
 template <class A, class B, class P = PackOf<A, B>> requires std::floating_point<typename P::Lane>
 HWY_INLINE P operator/(A a, B b) { return hn::Div(P(a).raw, P(b).raw); }
 template <std::integral T> HWY_INLINE Pack<T> operator&(Pack<T> a, Pack<T> b) { return hn::And(a.raw, b.raw); }
 template <std::integral T> HWY_INLINE Pack<T> operator|(Pack<T> a, Pack<T> b) { return hn::Or(a.raw, b.raw); }
 template <std::integral T> HWY_INLINE Pack<T> operator^(Pack<T> a, Pack<T> b) { return hn::Xor(a.raw, b.raw); }
-template <class T> HWY_INLINE Pack<T> operator-(Pack<T> a) { return hn::Neg(a.raw); }
+template <class T> requires std::is_signed_v<T> HWY_INLINE Pack<T> operator-(Pack<T> a) { return hn::Neg(a.raw); }
 
 template <class T> HWY_INLINE Mask<T> operator!(Mask<T> a) { return {hn::Not(a.raw)}; }
 template <class T> HWY_INLINE Mask<T> operator&&(Mask<T> a, Mask<T> b) { return {hn::And(a.raw, b.raw)}; }
@@ -152,6 +164,7 @@ HWY_INLINE Mask<T> isnan(Pack<T> x) {
 }
 
 template <class T>
+  requires std::is_signed_v<T>
 HWY_INLINE Pack<T> abs(Pack<T> x) {
   return hn::Abs(x.raw);
 }

@@ -57,7 +57,8 @@ void cpu::addmm(const Tensor& self, const Tensor& mat1, const Tensor& mat2, cons
     multiply_widened(mat1, mat2, sum, false);
     const LocalKeysGuard no_layers({.included = {}, .excluded = Layer::Autograd});
     const auto factor = [&](const Scalar& number) {
-      return sum.is_floating_point() ? Scalar(number.to<double>()) : number.to<int64_t>();
+      if (sum.is_floating_point()) return Scalar(number.to<double>());
+      return sum.dtype() == kInt ? Scalar(number.to<std::int32_t>()) : number.to<int64_t>();
     };
     sum.mul_(factor(alpha));
     if (!beta.equals(0)) sum.add_(self, factor(beta));

@@ -86,6 +86,13 @@ T reduce_row(const T* row, int64_t length) {
 
 template <class Op, class T = typename Op::T>
 void reduce_strip(const T* rows, int64_t count, int64_t stride, int64_t width, T* totals) {
+  // Short rows that follow one another are taken many at a time, as one long row.
+  if (constexpr int64_t kFold = 16; stride == width && width < kFold && count >= 4 * kFold) {
+    std::array<T, 2 * kFold * kFold> folded;
+    reduce_strip<Op>(rows, count / kFold, kFold * width, kFold * width, folded.data());
+    std::copy_n(rows + (count / kFold * kFold * width), count % kFold * width, &folded[kFold * width]);
+    return reduce_strip<Op>(folded.data(), kFold + (count % kFold), width, width, totals);
+  }
   if (count > 2 * kSerial) {
     std::array<T, kStrip> second;
     const int64_t half = count / 2;
@@ -107,9 +114,11 @@ void reduce_strip(const T* rows, int64_t count, int64_t stride, int64_t width, T
   }
 }
 
-// Contiguous [outer, length, inner] to [outer, inner].
 template <class Op, class T = typename Op::T>
-void reduce_middle(const void* elements, int64_t outer, int64_t length, int64_t inner, void* results) {
+void reduce_middle(const void* elements, Middle middle, void* results) {
+  const int64_t outer = middle.outer;
+  const int64_t length = middle.length;
+  const int64_t inner = middle.inner;
   const auto* input = static_cast<const T*>(elements);
   auto* totals = static_cast<T*>(results);
   const int64_t width = std::min(inner, kStrip);
@@ -122,22 +131,22 @@ void reduce_middle(const void* elements, int64_t outer, int64_t length, int64_t 
     parallel_for(outer * parts, part * inner, [&](int64_t begin, int64_t end) {
       for (int64_t task = begin; task < end; ++task) {
         const int64_t first = task % parts * part;
-        reduce_middle<Op>(input + (((task / parts * length) + first) * inner), 1, std::min(part, length - first), inner,
-                          &partial[task * inner]);
+        reduce_middle<Op>(input + (task / parts * middle.outer_stride) + (first * middle.stride),
+                          {1, std::min(part, length - first), inner, 0, middle.stride}, &partial[task * inner]);
       }
     });
-    return reduce_middle<Op>(partial.data(), outer, parts, inner, totals);
+    return reduce_middle<Op>(partial.data(), {outer, parts, inner}, totals);
   }
   parallel_for(outer * strips, (length * width) + 16, [&](int64_t begin, int64_t end) HWY_ATTR {
     for (int64_t task = begin; task < end; ++task) {
       if (inner == 1) {
-        totals[task] = reduce_row<Op>(input + (task * length), length);
+        totals[task] = reduce_row<Op>(input + (task * middle.outer_stride), length);
         continue;
       }
       const int64_t plane = task / strips;
       const int64_t column = task % strips * kStrip;
-      reduce_strip<Op>(input + (plane * length * inner) + column, length, inner, std::min(kStrip, inner - column),
-                       totals + (plane * inner) + column);
+      reduce_strip<Op>(input + (plane * middle.outer_stride) + column, length, middle.stride,
+                       std::min(kStrip, inner - column), totals + (plane * inner) + column);
     }
   });
 }
@@ -206,11 +215,27 @@ void reduce_dense(Combine combine, const Tensor& input, IntArrayRef order, DimSe
     int64_t outer = 1;
     for (const int64_t size : runs) outer *= size;
     Tensor next = runs.size() > 1 ? allocate({Geometry::contiguous(outer * inner), input.dtype()}, kCPU) : Tensor();
-    HWY_DYNAMIC_DISPATCH(reducer)(combine, input.dtype())(source, outer, length, inner,
+    HWY_DYNAMIC_DISPATCH(reducer)(combine, input.dtype())(source, {outer, length, inner},
                                                           (next.defined() ? next : totals).raw_data());
     runs.back() *= inner;
     partial = std::move(next);
   }
+}
+
+// A tensor as it lies, gaps and all, if its dimensions merge that far in their own order.
+std::optional<Middle> as_middle(const Tensor& tensor, DimSet reduced) {
+  std::array<int64_t, 3> sizes{1, 1, 1};
+  std::array<int64_t, 3> strides{1, 1, 1};
+  std::size_t run = 0;
+  for (int64_t dim = 0; dim < tensor.dim(); ++dim) {
+    if (tensor.size(dim) == 1) continue;
+    if (reduced.has(dim) != (run == 1) && ++run == sizes.size()) return std::nullopt;
+    if (sizes[run] > 1 && strides[run] != tensor.size(dim) * tensor.stride(dim)) return std::nullopt;
+    sizes[run] *= tensor.size(dim);
+    strides[run] = tensor.stride(dim);
+  }
+  if (strides[sizes[2] > 1 ? 2 : 1] != 1) return std::nullopt;
+  return Middle{sizes[0], sizes[1], sizes[2], strides[0], strides[1]};
 }
 
 void locate_extremes(const Tensor& self, std::optional<int64_t> dim, bool greatest, const Tensor& result) {
@@ -230,9 +255,12 @@ void reduce(Combine combine, const Tensor& self, OptionalIntArrayRef dims, const
   if (self.numel() == 0) return fill_elements(result, combine == Combine::Product ? 1 : 0);
   const DimSet reduced = DimSet::reduced(dims, self.dim());
   const ScalarType lanes = lane_type(result.dtype());
+  const bool converts = self.dtype() != lanes || result.dtype() != lanes;
+  if (const auto middle = converts ? std::nullopt : as_middle(self, reduced)) {
+    return HWY_DYNAMIC_DISPATCH(reducer)(combine, lanes)(self.raw_data(), *middle, result.raw_data());
+  }
   const Dims order = self.geometry().stride_order();
-  if (self.is_contiguous() && self.dtype() == lanes && result.dtype() == lanes)
-    return reduce_dense(combine, self, order, reduced, result);
+  if (!converts && self.is_contiguous()) return reduce_dense(combine, self, order, reduced, result);
 
   Tensor input = self;
   for (const ScalarType dtype : {result.dtype(), lanes}) {

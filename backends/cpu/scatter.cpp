@@ -23,8 +23,13 @@ class IndexWalk {
         beside_(beside.strides()) {
     const auto size = static_cast<std::uint64_t>(length_along(indexed, dim));
     const std::span all(index_.raw_data<int64_t>(), index_.numel());
-    const auto wrong = std::ranges::find_if(all, [=](std::uint64_t value) { return value >= size; });
-    if (wrong != all.end()) fail("index {} is out of range for dimension {}, of size {}", *wrong, dim, size);
+    // Either term is negative for a wrong index. With no early exit, the loop vectorizes.
+    std::uint64_t signs = 0;
+    for (const std::uint64_t value : all) signs |= value | (size - 1 - value);
+    if (signs >> 63 != 0) {
+      fail("index {} is out of range for dimension {}, of size {}",
+           *std::ranges::find_if(all, [=](std::uint64_t value) { return value >= size; }), dim, size);
+    }
     for (Dims* dims : {&sizes_, &indexed_, &beside_}) {
       if (dims->empty()) dims->push_back(1);
     }

@@ -9,8 +9,6 @@
 namespace shunt {
 namespace {
 
-Tensor fresh_if_same(const Tensor& result, const Tensor& self) { return result.is_same(self) ? self.clone() : result; }
-
 // Whether each element of a matrix lies on or below a diagonal.
 Tensor at_or_below(const Tensor& self, int64_t diagonal) {
   if (self.dim() < 2) fail("expected a matrix or a batch of them, but got {}", self.sizes());
@@ -96,7 +94,7 @@ Tensor composite::flip(const Tensor& self, IntArrayRef dims) {
     if (flipped.has(d) && self.size(d) > 1)
       result = result.index_select(d, arange(self.size(d) - 1, -1, -1, self.options().dtype(kLong)));
   }
-  return fresh_if_same(result, self);
+  return result.is_same(self) ? self.clone(MemoryFormat::Contiguous) : result;
 }
 
 Tensor composite::roll(const Tensor& self, IntArrayRef shifts, IntArrayRef dims) {
@@ -110,7 +108,7 @@ Tensor composite::roll(const Tensor& self, IntArrayRef shifts, IntArrayRef dims)
     const int64_t cut = size == 0 ? 0 : (size - (shifts[i] % size)) % size;
     if (cut > 0) result = cat({result.slice(dims[i], cut), result.slice(dims[i], 0, cut)}, dims[i]);
   }
-  return fresh_if_same(result, self);
+  return result.is_same(self) ? self.clone() : result;
 }
 
 Tensor composite::tril(const Tensor& self, int64_t diagonal) {

@@ -134,12 +134,12 @@ operators:
   dispatch: {CompositeImplicitAutograd: gelu}
   samples: ["f32[2,3]", "f32[2,3], 'tanh'"]
 
-# 0.7071... is sqrt(1 / 2), 0.3989... is 1 / sqrt(2 pi), and 1.5957... is 2 sqrt(2 / pi).
+# 0.3989... is 1 / sqrt(2 pi), and 1.5957... is 2 sqrt(2 / pi).
 
 - func: _gelu(Tensor self) -> Tensor
   doc: gelu, exactly.
   shape: only_floating(pointwise(self))
-  element: 0.5 * self * (1 + erf(self * 0.7071067811865476))
+  element: self * normal_cdf(self)
   grad:
     self: _gelu_backward(grad, self)
   samples: ["f32[2,3]"]
@@ -147,7 +147,7 @@ operators:
 - func: _gelu_backward(Tensor grad_output, Tensor self) -> Tensor
   doc: The gradient of _gelu.
   shape: only_floating(pointwise(grad_output, self))
-  element: grad_output * (0.5 * (1 + erf(self * 0.7071067811865476)) + 0.3989422804014327 * self * exp(-0.5 * self * self))
+  element: grad_output * (normal_cdf(self) + 0.3989422804014327 * self * exp(-0.5 * self * self))
   grad:
     grad_output: _gelu_backward(grad, self)
     self: grad * grad_output * 0.3989422804014327 * exp(-0.5 * self * self) * (2 - self * self)

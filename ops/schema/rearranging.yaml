@@ -1,4 +1,5 @@
 namespace: shunt
+includes: [shunt/ops/shapes/creation.h]
 operators:
 
 - func: type_as(Tensor(a) self, Tensor other) -> Tensor(a)
@@ -22,7 +23,10 @@ operators:
 - func: flip(Tensor self, int[] dims) -> Tensor
   doc: A copy with the order reversed along some dimensions.
   variants: [method]
-  dispatch: {CompositeImplicitAutograd: flip}
+  shape: flip_shape(self, dims)
+  dispatch: {CompositeExplicitAutograd: flip, CPU: flip}
+  grad:
+    self: grad.flip(dims)
   samples: ["f32[2,3,2], [0,-1]"]
 
 - func: roll(Tensor self, SymInt[1] shifts, int[1] dims=[]) -> Tensor

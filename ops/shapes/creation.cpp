@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include <shunt/ops/shapes/creation.h>
+#include <shunt/ops/shapes/dim_set.h>
 #include <shunt/ops/shapes/pointwise.h>
 
 namespace shunt {
@@ -63,6 +64,11 @@ TensorSpec fill_shape(const Tensor& self, const Tensor& value) {
 TensorSpec copy_shape(const Tensor& self, const Tensor& src) {
   check_broadcasts_to(src.sizes(), self.sizes(), "src");
   return like(self);
+}
+
+TensorSpec flip_shape(const Tensor& self, IntArrayRef dims) {
+  static_cast<void>(DimSet(dims, self.dim()));
+  return fresh(self.sizes(), self.dtype());
 }
 
 TensorSpec cat_shape(TensorList tensors, int64_t dim) {

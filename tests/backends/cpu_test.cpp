@@ -31,8 +31,8 @@ double element(const Tensor& tensor, int64_t index, IntArrayRef sizes) {
 double element(const Tensor& tensor, int64_t index) { return element(tensor, index, tensor.sizes()); }
 
 template <class T>
-void check_accuracy(const char* name, Tensor (Tensor::*function)() const, long double (*exact)(long double),
-                    bool absolute = false) {
+void check_accuracy(const char* name, const std::function<Tensor(const Tensor&)>& function,
+                    long double (*exact)(long double), bool absolute = false) {
   using Limits = std::numeric_limits<T>;
   std::vector<T> inputs{0,
                         Limits::infinity(),
@@ -48,7 +48,7 @@ void check_accuracy(const char* name, Tensor (Tensor::*function)() const, long d
                         745};
   for (int i = -2000; i < 3000; ++i) inputs.push_back(static_cast<T>(std::pow(1.01, i)));
   for (std::size_t i = inputs.size(); i-- > 0;) inputs.push_back(-inputs[i]);
-  const Numbers found = elements_of((tensor(inputs).*function)());
+  const Numbers found = elements_of(function(tensor(inputs)));
   std::string wrong;
   for (std::size_t i = 0; i < inputs.size() && wrong.empty(); ++i) {
     const double expected = static_cast<T>(exact(inputs[i]));
@@ -74,6 +74,9 @@ void check_math() {
   check_accuracy<T>("cosh", &Tensor::cosh, coshl);
   check_accuracy<T>("floor", &Tensor::floor, floorl);
   check_accuracy<T>("sigmoid", &Tensor::sigmoid, [](long double x) { return 1 / (1 + expl(-x)); });
+  check_accuracy<T>(
+      "gelu", [](const Tensor& x) { return gelu(x) / x.abs().clamp_min(1); },
+      [](long double x) { return x * erfcl(-x / sqrtl(2)) / 2 / std::max(fabsl(x), 1.0L); }, true);
   check_accuracy<T>("sin", &Tensor::sin, sinl, true);
   check_accuracy<T>("cos", &Tensor::cos, cosl, true);
 }
@@ -139,7 +142,7 @@ TEST_CASE("matrix products are right for any sizes and strides", "[cpu]") {
   check_property(150, [] {
     const auto size = [] { return draw_from({1, 2, 5, 16, 31, 65, 130, 400}); };
     const int64_t rows = size();
-    const int64_t depth = size();
+    const int64_t depth = draw(0, 9) == 0 ? 1100 : size();
     const int64_t columns = size();
     const ScalarType dtype = draw_from({kFloat, kFloat, kDouble, kInt});
     const Tensor a = draw(0, 9) == 0 ? whole_numbers({depth}, dtype).expand({rows, depth})

@@ -10,6 +10,7 @@ int main(int argc, char** argv) try {
   measure_dispatch();
   measure_functionalization();
   measure_products(off);
+  measure_variety(off);
   measure_workloads(off);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

@@ -43,6 +43,7 @@ void measure(const std::string& name, const F& f) {
 
 // `off` moves the shapes off their round sizes, so that nothing is tuned to them.
 void measure_workloads(std::int64_t off);
+void measure_variety(std::int64_t off);
 void measure_products(std::int64_t off);
 void measure_dispatch();
 void measure_functionalization();

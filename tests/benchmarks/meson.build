@@ -1,6 +1,6 @@
 executable(
   'benchmarks',
-  files('dispatch.cpp', 'functionalization.cpp', 'main.cpp', 'products.cpp', 'workloads.cpp'),
+  files('dispatch.cpp', 'functionalization.cpp', 'main.cpp', 'products.cpp', 'variety.cpp', 'workloads.cpp'),
   dependencies: shunt,
   build_by_default: false,
 )

@@ -52,30 +52,31 @@ bool depends_on_data(const std::string& error) {
   return false;
 }
 
+void call_with_one_bad_argument(const Operator& op) {
+  const std::vector<std::string>& samples = samples_of(op);
+  Values arguments = sample_arguments(op, samples[draw(0, std::ssize(samples) - 1)]);
+  Value& changed = arguments[draw(0, std::ssize(arguments) - 1)];
+  changed = spoiled(changed);
+  const std::string call = format("{}({})", op.name(), join(arguments));
+  Values twins = arguments;
+  for (Value& twin : twins)
+    twin.replace_tensors([](const TensorBase& tensor) { return to_meta(as_tensor(tensor))[0]; });
+  if (const auto device = op.schema().find_argument("device")) twins[*device] = kMeta;
+
+  const std::string on_cpu = error_of([&] { op(arguments); });
+  const std::string on_meta = error_of([&] { op(twins); });
+  require(on_cpu == "no error" || on_cpu.starts_with(op.name() + ": "), call + " gave " + on_cpu);
+  if (depends_on_data(on_cpu) || depends_on_data(on_meta)) return;
+  require((on_cpu == "no error") == (on_meta == "no error"),
+          format("{} gave '{}', but on Meta '{}'", call, on_cpu, on_meta));
+}
+
 }  // namespace
 
 TEST_CASE("a bad argument is a clear error, on Meta too", "[samples]") {
-  const std::vector<const Operator*> operators = Operator::all();
-  check_property(20000, [&] {
-    const Operator& op = *operators[draw(0, std::ssize(operators) - 1)];
-    const std::vector<std::string>& samples = samples_of(op);
-    if (samples.empty()) return;
-    Values arguments = sample_arguments(op, samples[draw(0, std::ssize(samples) - 1)]);
-    Value& changed = arguments[draw(0, std::ssize(arguments) - 1)];
-    changed = spoiled(changed);
-    const std::string call = format("{}({})", op.name(), join(arguments));
-    Values twins = arguments;
-    for (Value& twin : twins)
-      twin.replace_tensors([](const TensorBase& tensor) { return to_meta(as_tensor(tensor))[0]; });
-    if (const auto device = op.schema().find_argument("device")) twins[*device] = kMeta;
-
-    const std::string on_cpu = error_of([&] { op(arguments); });
-    const std::string on_meta = error_of([&] { op(twins); });
-    require(on_cpu == "no error" || on_cpu.starts_with(op.name() + ": "), call + " gave " + on_cpu);
-    if (depends_on_data(on_cpu) || depends_on_data(on_meta)) return;
-    require((on_cpu == "no error") == (on_meta == "no error"),
-            format("{} gave '{}', but on Meta '{}'", call, on_cpu, on_meta));
-  });
+  for (const Operator* op : Operator::all()) {
+    if (!samples_of(*op).empty()) check_property(60, [&] { call_with_one_bad_argument(*op); });
+  }
 }
 
 }  // namespace shunt
