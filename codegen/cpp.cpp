@@ -97,10 +97,12 @@ std::string function_name(const Form& form) {
 }
 
 std::vector<Parameter> function_parameters(const Form& form) {
-  std::vector<Parameter> parameters = form.schema.arguments;
-  if (form.kind == FormKind::Out)
-    std::ranges::stable_partition(parameters, [](const Parameter& parameter) { return parameter.type.written; });
-  return parameters;
+  std::vector<Parameter> leading;
+  std::vector<Parameter> others;
+  for (const Parameter& parameter : form.schema.arguments)
+    (form.kind == FormKind::Out && parameter.type.written ? leading : others).push_back(parameter);
+  leading.insert(leading.end(), others.begin(), others.end());
+  return leading;
 }
 
 std::vector<Parameter> without_self(std::vector<Parameter> parameters) {

@@ -1,5 +1,5 @@
 // The graph that autograd records. Nodes own the nodes before them, and never a tensor with history, so it has no
-// cycles.
+// cycles, but through the gradient that `backward` with `create_graph` leaves in a leaf.
 #pragma once
 
 #include <cstddef>

@@ -77,7 +77,7 @@ operators:
 - func: hardtanh(Tensor self, Scalar min_val=-1, Scalar max_val=1) -> Tensor
   doc: Each element held between two bounds.
   variants: [inplace, out]
-  shape: hardtanh_shape(self, min_val, max_val)
+  shape: holding(pointwise_numeric(self), {min_val, max_val})
   element: minimum(maximum(self, min_val), max_val)
   grad:
     self: grad.masked_fill((self <= min_val).logical_or(self >= max_val), 0)

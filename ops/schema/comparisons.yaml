@@ -180,7 +180,7 @@ operators:
   also: clamp_min.Tensor(Tensor self, Tensor min) -> Tensor
   doc: Each element raised to at least a bound.
   variants: [method, inplace]
-  shape: pointwise(self, min)
+  shape: clamp_shape(self, min)
   element: maximum(self, min)
   grad:
     self: where(self >= min, grad, 0)
@@ -191,7 +191,7 @@ operators:
   also: clamp_max.Tensor(Tensor self, Tensor max) -> Tensor
   doc: Each element lowered to at most a bound.
   variants: [method, inplace]
-  shape: pointwise(self, max)
+  shape: clamp_shape(self, max)
   element: minimum(self, max)
   grad:
     self: where(self <= max, grad, 0)
@@ -207,7 +207,7 @@ operators:
 
 - func: _clamp(Tensor self, Scalar min, Scalar max) -> Tensor
   doc: clamp with both bounds, in one pass.
-  shape: pointwise(self, min, max)
+  shape: clamp_shape(self, min, max)
   element: minimum(maximum(self, min), max)
   grad:
     self: where((self >= min).logical_and(self <= max), grad, 0)

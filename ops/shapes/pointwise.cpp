@@ -81,6 +81,16 @@ void check_fits(const Scalar& value, ScalarType type, std::string_view argument)
   if (!value.fits(type)) fail("'{}' is {}, which {} cannot hold", argument, value, type);
 }
 
+TensorSpec holding(TensorSpec spec, Operands operands) {
+  if (is_floating(spec.dtype)) return spec;
+  for (const Operand& operand : operands) {
+    const Scalar* number = operand.number();
+    if (number != nullptr && (!number->fits(spec.dtype) || (spec.dtype == kByte && number->to<double>() < 0)))
+      fail("{} cannot hold {}", spec.dtype, *number);
+  }
+  return spec;
+}
+
 TensorSpec masked_fill_shape(const Tensor& self, const Tensor& mask, const Scalar& value) {
   check_mask(mask, "mask");
   check_fits(value, self.dtype(), "value");
@@ -96,12 +106,6 @@ TensorSpec addcdiv_shape(const Tensor& self, const Tensor& dividend, const Tenso
   if (!dividend.is_floating_point() && !divisor.is_floating_point())
     fail("one of 'tensor1' and 'tensor2' must be floating");
   return pointwise(self, dividend, divisor);
-}
-
-TensorSpec hardtanh_shape(const Tensor& self, const Scalar& least, const Scalar& most) {
-  if (self.dtype() == kByte && (least.to<int64_t>() < 0 || most.to<int64_t>() < 0))
-    fail("uint8 cannot have a negative bound");
-  return pointwise_numeric(self);
 }
 
 }  // namespace shunt

@@ -59,10 +59,18 @@ TensorSpec scaled_difference(const Tensor& self, const Other& other, const Scala
 void check_mask(const Tensor& mask, std::string_view argument);
 void check_fits(const Scalar& value, ScalarType type, std::string_view argument);
 
+// Passes a spec on, unless it is of integers and one of the numbers among the operands would wrap in it.
+TensorSpec holding(TensorSpec spec, Operands operands);
+
+template <class... Bounds>
+TensorSpec clamp_shape(const Tensor& self, const Bounds&... bounds) {
+  return holding(pointwise(self, bounds...), {bounds...});
+}
+
 template <class Self, class Other>
 TensorSpec where_shape(const Tensor& condition, const Self& self, const Other& other) {
   if (condition.dtype() != kByte) check_mask(condition, "condition");
-  return {pointwise_geometry({condition, self, other}), result_type({self, other})};
+  return holding({pointwise_geometry({condition, self, other}), result_type({self, other})}, {self, other});
 }
 
 TensorSpec masked_fill_shape(const Tensor& self, const Tensor& mask, const Scalar& value);
@@ -80,6 +88,5 @@ inline TensorSpec only_integral(TensorSpec spec) {
 }
 
 TensorSpec addcdiv_shape(const Tensor& self, const Tensor& dividend, const Tensor& divisor);
-TensorSpec hardtanh_shape(const Tensor& self, const Scalar& least, const Scalar& most);
 
 }  // namespace shunt

@@ -32,6 +32,16 @@ TEST_CASE("a number after var is a dimension, as in libtorch", "[ops]") {
   CHECK(counting({2, 3}).var(false).item<float>() == 17.5F / 6);
 }
 
+TEST_CASE("a bound or a choice that an integer dtype cannot hold is refused, and does not wrap", "[ops]") {
+  const Tensor bytes = tensor({1, 200}).to(kByte);
+  CHECK(elements_of(bytes.clamp(2, 255)) == Numbers{2, 200});
+  CHECK(elements_of(bytes.clamp_max(300.0)) == Numbers{1, 200});
+  CHECK_REFUSED(bytes.clamp(0, 300), "uint8 cannot hold 300");
+  CHECK_REFUSED(bytes.clamp_min(-1), "uint8 cannot hold -1");
+  CHECK_REFUSED(hardtanh(bytes.to(kChar), -200, 200), "int8 cannot hold -200");
+  CHECK_REFUSED(where(bytes > 1, bytes, 300), "uint8 cannot hold 300");
+}
+
 TEST_CASE("batch_norm writes its statistics, and says so", "[ops]") {
   CHECK(Operator::find("batch_norm").schema().mutates());
   const Tensor mean = zeros({1});
