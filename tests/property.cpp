@@ -22,9 +22,10 @@ Tensor draw_layout(const Tensor& tensor) {
   for (int64_t d = 0; d < tensor.dim(); ++d) order.insert(order.begin() + d - draw(0, d), d);
   Sizes strides(order.size());
   int64_t step = draw_from({1, 1, 1, 2});
-  for (auto d = order.rbegin(); d != order.rend(); ++d) {
-    strides[*d] = step;
-    step *= std::max<int64_t>(tensor.size(*d), 1) + draw_from({0, 0, 1});
+  std::ranges::reverse(order);
+  for (const int64_t d : order) {
+    strides[d] = step;
+    step *= std::max<int64_t>(tensor.size(d), 1) + draw_from({0, 0, 1});
   }
   const int64_t offset = draw_from({0, 0, 3});
   return zeros(offset + step, tensor.options()).as_strided(tensor.sizes(), strides, offset).copy_(tensor).detach();

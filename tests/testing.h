@@ -39,7 +39,7 @@ inline Tensor counting(IntArrayRef sizes, ScalarType dtype = kFloat) {
 
 #define CHECK_CONTAINS(text, part)                     \
   do {                                                 \
-    const std::string whole_text = text;               \
+    const std::string& whole_text = text;              \
     INFO(whole_text);                                  \
     CHECK(whole_text.find(part) != std::string::npos); \
   } while (false)

@@ -33,7 +33,8 @@ void cpu::arange(const Scalar& start, const Scalar& /*end*/, const Scalar& step,
     });
     staged.finish();
   };
-  if (result.is_floating_point() || start.is_floating() || step.is_floating()) {
+  // As in ATen, integers count from a truncated start in truncated steps.
+  if (result.is_floating_point()) {
     count_as(start.to<double>(), step.to<double>());
   } else {
     count_as(start.to<int64_t>(), step.to<int64_t>());

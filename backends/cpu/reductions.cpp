@@ -229,7 +229,8 @@ std::optional<Middle> as_middle(const Tensor& tensor, DimSet reduced) {
   std::size_t run = 0;
   for (int64_t dim = 0; dim < tensor.dim(); ++dim) {
     if (tensor.size(dim) == 1) continue;
-    if (reduced.has(dim) != (run == 1) && ++run == sizes.size()) return std::nullopt;
+    if (reduced.has(dim) != (run == 1)) ++run;
+    if (run == sizes.size()) return std::nullopt;
     if (sizes[run] > 1 && strides[run] != tensor.size(dim) * tensor.stride(dim)) return std::nullopt;
     sizes[run] *= tensor.size(dim);
     strides[run] = tensor.stride(dim);

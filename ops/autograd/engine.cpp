@@ -104,8 +104,8 @@ class Engine final : Backflow {
   bool matters(const Edge& edge) const { return edge && (relevance_ == nullptr || relevance_->matters(*edge.node)); }
 
   void run_hooks(std::span<Tensor> gradients) const {
-    for (std::size_t i = 0; i < current_->hooks.size();
-         ++i) {  // NOLINT(modernize-loop-convert): a hook may add another.
+    // NOLINTNEXTLINE(modernize-loop-convert): a hook may add another.
+    for (std::size_t i = 0; i < current_->hooks.size(); ++i) {
       const Node::Hook hook = current_->hooks[i];
       Tensor& gradient = gradients[hook.output];
       if (!hook.function || !gradient.defined()) continue;

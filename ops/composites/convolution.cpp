@@ -88,11 +88,13 @@ Tensor convolve(int64_t rank, const Tensor& input, const Tensor& weight, const O
   return convolve(rank, constant_pad_nd(input, amounts), weight, bias, stride, IntArrayRef(0), dilation, groups);
 }
 
-std::tuple<Tensor, Tensor> max_pool(int64_t rank, const Tensor& self, IntArrayRef kernel_size, IntArrayRef stride,
-                                    IntArrayRef padding, IntArrayRef dilation, bool ceil_mode) {
-  return _max_pool(self, per_dimension(kernel_size, rank, "kernel_size"),
-                   per_dimension(stride.empty() ? kernel_size : stride, rank, "stride"),
-                   per_dimension(padding, rank, "padding"), per_dimension(dilation, rank, "dilation"), ceil_mode);
+// Calls _max_pool or its shape rule, with one number for each dimension.
+template <class Pool>
+auto with_windows(Pool pool, int64_t rank, const Tensor& self, IntArrayRef kernel_size, IntArrayRef stride,
+                  IntArrayRef padding, IntArrayRef dilation, bool ceil_mode) {
+  return pool(self, per_dimension(kernel_size, rank, "kernel_size"),
+              per_dimension(stride.empty() ? kernel_size : stride, rank, "stride"),
+              per_dimension(padding, rank, "padding"), per_dimension(dilation, rank, "dilation"), ceil_mode);
 }
 
 }  // namespace
@@ -102,6 +104,8 @@ Tensor composite::convolution(const Tensor& input, const Tensor& weight, const O
                               int64_t groups) {
   const Sliding sliding(weight, stride, padding, dilation);
   if (transposed) return transposed_convolution(input, weight, bias, sliding, output_padding, groups);
+  if (std::ranges::any_of(output_padding, [](int64_t amount) { return amount < 0; }))
+    fail("'output_padding' cannot be negative, but is {}", output_padding);
   return _convolve(input, weight, bias, sliding.stride, sliding.padding, sliding.dilation, groups);
 }
 
@@ -170,31 +174,32 @@ Tensor composite::conv_transpose2d(const Tensor& input, const Tensor& weight, co
 
 Tensor composite::max_pool2d(const Tensor& self, IntArrayRef kernel_size, IntArrayRef stride, IntArrayRef padding,
                              IntArrayRef dilation, bool ceil_mode) {
-  return std::get<0>(max_pool(2, self, kernel_size, stride, padding, dilation, ceil_mode));
+  return std::get<0>(with_windows(_max_pool, 2, self, kernel_size, stride, padding, dilation, ceil_mode));
 }
 
 std::tuple<Tensor, Tensor> composite::max_pool2d_with_indices(const Tensor& self, IntArrayRef kernel_size,
                                                               IntArrayRef stride, IntArrayRef padding,
                                                               IntArrayRef dilation, bool ceil_mode) {
-  return max_pool(2, self, kernel_size, stride, padding, dilation, ceil_mode);
+  return with_windows(_max_pool, 2, self, kernel_size, stride, padding, dilation, ceil_mode);
 }
 
 Tensor composite::max_pool3d(const Tensor& self, IntArrayRef kernel_size, IntArrayRef stride, IntArrayRef padding,
                              IntArrayRef dilation, bool ceil_mode) {
-  return std::get<0>(max_pool(3, self, kernel_size, stride, padding, dilation, ceil_mode));
+  return std::get<0>(with_windows(_max_pool, 3, self, kernel_size, stride, padding, dilation, ceil_mode));
 }
 
 std::tuple<Tensor, Tensor> composite::max_pool3d_with_indices(const Tensor& self, IntArrayRef kernel_size,
                                                               IntArrayRef stride, IntArrayRef padding,
                                                               IntArrayRef dilation, bool ceil_mode) {
-  return max_pool(3, self, kernel_size, stride, padding, dilation, ceil_mode);
+  return with_windows(_max_pool, 3, self, kernel_size, stride, padding, dilation, ceil_mode);
 }
 
 Tensor composite::max_pool2d_with_indices_backward(const Tensor& grad_output, const Tensor& self,
-                                                   IntArrayRef /*kernel_size*/, IntArrayRef /*stride*/,
-                                                   IntArrayRef /*padding*/, IntArrayRef /*dilation*/,
-                                                   bool /*ceil_mode*/, const Tensor& indices) {
-  check_pooled(self, 2);
+                                                   IntArrayRef kernel_size, IntArrayRef stride, IntArrayRef padding,
+                                                   IntArrayRef dilation, bool ceil_mode, const Tensor& indices) {
+  const auto [values, places] =
+      with_windows(max_pool_shape, 2, self, kernel_size, stride, padding, dilation, ceil_mode);
+  check_gradient(grad_output, values.geometry.sizes, values.dtype);
   if (grad_output.sizes() != indices.sizes())
     fail("the gradient {} and the indices {} must have the same sizes", grad_output.sizes(), indices.sizes());
   return unpooled(grad_output, indices, self.sizes(), 2);

@@ -35,7 +35,7 @@ Tensor composite::embedding_dense_backward(const Tensor& grad_output, const Tens
   if (padding_idx >= 0 && padding_idx < num_weights) sums[padding_idx].zero_();
   if (!scale_grad_by_freq) return sums;
   const Tensor counts = indices.new_zeros({num_weights, 1}).index_put_({indices}, indices.new_ones({}), true);
-  return sums / counts.clamp_min(1);
+  return (sums / counts.clamp_min(1)).to(sums.dtype());
 }
 
 std::tuple<Tensor, Tensor, Tensor, Tensor> composite::embedding_bag(const Tensor& weight, const Tensor& indices,
@@ -50,7 +50,7 @@ std::tuple<Tensor, Tensor, Tensor, Tensor> composite::embedding_bag(const Tensor
          summary(offsets));
   }
   if (mode < kSum || mode > kMax) fail("'mode' is 0 (sum), 1 (mean) or 2 (max), but got {}", mode);
-  Tensor rows = shunt::embedding(weight, indices, padding_idx, scale_grad_by_freq, sparse);
+  Tensor rows = shunt::embedding(weight, indices, padding_idx, scale_grad_by_freq && mode != kMax, sparse);
   if (given(per_sample_weights)) {
     if (mode != kSum || per_sample_weights->sizes() != indices.sizes() ||
         per_sample_weights->dtype() != weight.dtype()) {

@@ -83,6 +83,7 @@ Tensor composite::index_select(const Tensor& self, int64_t dim, const Tensor& in
 Tensor& composite::index_add_(Tensor& self, int64_t dim, const Tensor& index, const Tensor& source,
                               const Scalar& alpha) {
   Slices slices(self, dim, index);
+  if (!self.is_floating_point()) check_fits(alpha, self.dtype(), "alpha");
   const Scalar factor =
       self.is_floating_point() ? alpha : (self.dtype() == kBool ? Scalar(alpha.to<bool>()) : alpha.to<int64_t>());
   _index_put_(slices.ranked, slices.indices, scaled(slices.checked(source), factor), true, false);

@@ -87,9 +87,10 @@ Three normalize_batch(const Tensor& input, const Optional& weight, const Optiona
   check_per_channel(bias, channels[1], "bias");
   check_per_channel(running_mean, channels[1], "running_mean");
   check_per_channel(running_var, channels[1], "running_var");
+  if (given(running_mean) != given(running_var)) fail("expected both running statistics or neither");
   const ScalarType type = parameter_type(input, weight, given(bias) ? bias : running_mean);
   if (!training) {
-    if (!given(running_mean) || !given(running_var)) fail("outside training, both running statistics are needed");
+    if (!given(running_mean)) fail("outside training, both running statistics are needed");
     const Tensor scale = affine((widened(*running_var) + eps).rsqrt(), weight, std::nullopt, false);
     const Tensor shift = affine(-widened(*running_mean), scale, bias, false);
     const Tensor output = affine(input.reshape(channels), scale, shift, true).to(input.dtype());

@@ -47,13 +47,18 @@ Tensor resample(const Tensor& self, const Maps& maps, bool transposed = false) {
   for (int64_t i = 0; i < rank; ++i) {
     const int64_t d = grows ? rank - 1 - i : i;
     const Taps& taps = maps[d];
-    if (transposed && x.size(d - rank) != taps.target_length)
-      fail("the gradient {} must have the size {} at dimension {}", self.sizes(), taps.target_length, d - rank);
     x = transposed ? _resample(x, d - rank, taps.source_length, taps.sources, taps.targets, taps.weights)
                    : _resample(x, d - rank, taps.target_length, taps.targets, taps.sources, taps.weights);
   }
   // Weights that are not exact must not take a whole quotient below itself.
   return (self.is_floating_point() ? x : x + (x.sign() * 1e-9)).to(self.dtype());
+}
+
+Tensor resample_backward(const Tensor& grad_output, const Tensor& self, const Maps& maps) {
+  Dims sizes = self.sizes();
+  std::ranges::transform(maps, sizes.end() - maps.size(), &Taps::target_length);
+  check_gradient(grad_output, sizes, self.dtype());
+  return resample(grad_output, maps, true);
 }
 
 Maps average_maps(int64_t rank, const Tensor& self, IntArrayRef kernel_size, IntArrayRef stride, IntArrayRef padding,
@@ -145,9 +150,9 @@ Tensor composite::avg_pool3d(const Tensor& self, IntArrayRef kernel_size, IntArr
 Tensor composite::avg_pool2d_backward(const Tensor& grad_output, const Tensor& self, IntArrayRef kernel_size,
                                       IntArrayRef stride, IntArrayRef padding, bool ceil_mode, bool count_include_pad,
                                       std::optional<int64_t> divisor_override) {
-  return resample(grad_output,
-                  average_maps(2, self, kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override),
-                  true);
+  return resample_backward(
+      grad_output, self,
+      average_maps(2, self, kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override));
 }
 
 Tensor composite::adaptive_avg_pool1d(const Tensor& self, IntArrayRef output_size) {
@@ -161,7 +166,7 @@ Tensor composite::adaptive_avg_pool3d(const Tensor& self, IntArrayRef output_siz
 }
 
 Tensor composite::adaptive_avg_pool2d_backward(const Tensor& grad_output, const Tensor& self) {
-  return resample(grad_output, adaptive_maps(2, self, {grad_output.size(-2), grad_output.size(-1)}), true);
+  return resample_backward(grad_output, self, adaptive_maps(2, self, {grad_output.size(-2), grad_output.size(-1)}));
 }
 
 Tensor composite::upsample_nearest2d(const Tensor& input, OptionalIntArrayRef output_size,
@@ -173,7 +178,9 @@ Tensor composite::upsample_nearest2d(const Tensor& input, OptionalIntArrayRef ou
     for (int64_t i = 0; i < resizing.to; ++i) {
       // In float, as in ATen, which decides the pixel where the product is nearly whole.
       const auto nearest = static_cast<int64_t>(static_cast<float>(i) * static_cast<float>(resizing.step));
-      sources[i] = resizing.to == resizing.from ? i : std::min(nearest, resizing.from - 1);
+      // The same size and twice the size ignore the scale.
+      const bool whole = resizing.to == resizing.from || resizing.to == 2 * resizing.from;
+      sources[i] = whole ? i * resizing.from / resizing.to : std::min(nearest, resizing.from - 1);
     }
     resized = resized.index_select(d + 2, tensor(sources, input.device()));
   }

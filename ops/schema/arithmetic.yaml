@@ -129,7 +129,7 @@ operators:
 - func: addcmul(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor
   doc: self + value * tensor1 * tensor2.
   variants: [method, inplace, out]
-  shape: pointwise(self, tensor1, tensor2)
+  shape: holding(pointwise(self, tensor1, tensor2), {value})
   element: self + value * tensor1 * tensor2
   grad:
     self: grad

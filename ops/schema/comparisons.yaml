@@ -177,26 +177,34 @@ operators:
   samples: ["f32[2,3], f32[3]"]
 
 - func: clamp_min(Tensor self, Scalar min) -> Tensor
-  also: clamp_min.Tensor(Tensor self, Tensor min) -> Tensor
-  doc: Each element raised to at least a bound.
+  doc: Each element raised to at least a bound. At the bound the gradient is 0.
   variants: [method, inplace]
-  shape: clamp_shape(self, min)
+  shape: holding(pointwise(self, min), {min})
   element: maximum(self, min)
   grad:
-    self: where(self >= min, grad, 0)
-    min: where(self < min, grad, 0)
-  samples: ["f32[2,3], 0.5", "f32[2,3], f32[3]", "i64[4], 1"]
+    self: where(self > min, grad, 0)
+  samples: ["f32[2,3], 0.5", "i64[4], 1"]
+
+- func: clamp_min.Tensor(Tensor self, Tensor min) -> Tensor
+  doc: The same as maximum.
+  variants: [method, inplace]
+  dispatch: {CompositeImplicitAutograd: max}
+  samples: ["f32[2,3], f32[3]"]
 
 - func: clamp_max(Tensor self, Scalar max) -> Tensor
-  also: clamp_max.Tensor(Tensor self, Tensor max) -> Tensor
-  doc: Each element lowered to at most a bound.
+  doc: Each element lowered to at most a bound. At the bound the gradient is 0.
   variants: [method, inplace]
-  shape: clamp_shape(self, max)
+  shape: holding(pointwise(self, max), {max})
   element: minimum(self, max)
   grad:
-    self: where(self <= max, grad, 0)
-    max: where(self > max, grad, 0)
-  samples: ["f32[2,3], 0.5", "f32[2,3], f32[3]", "i64[4], 1"]
+    self: where(self < max, grad, 0)
+  samples: ["f32[2,3], 0.5", "i64[4], 1"]
+
+- func: clamp_max.Tensor(Tensor self, Tensor max) -> Tensor
+  doc: The same as minimum.
+  variants: [method, inplace]
+  dispatch: {CompositeImplicitAutograd: min}
+  samples: ["f32[2,3], f32[3]"]
 
 - func: clamp(Tensor self, Scalar? min=None, Scalar? max=None) -> Tensor
   also: clamp.Tensor(Tensor self, Tensor? min=None, Tensor? max=None) -> Tensor
@@ -207,10 +215,10 @@ operators:
 
 - func: _clamp(Tensor self, Scalar min, Scalar max) -> Tensor
   doc: clamp with both bounds, in one pass.
-  shape: clamp_shape(self, min, max)
+  shape: holding(pointwise(self, min, max), {min, max})
   element: minimum(maximum(self, min), max)
   grad:
-    self: where((self >= min).logical_and(self <= max), grad, 0)
+    self: where((self > min).logical_and(self < max), grad, 0)
   samples: ["f32[2,3], -0.5, 1"]
 
 - func: nan_to_num(Tensor self, float? nan=None, float? posinf=None, float? neginf=None) -> Tensor

@@ -61,6 +61,7 @@ TensorSpec scatter_shape(const Tensor& self, int64_t dim, const Tensor& index, c
   if (src.dtype() != self.dtype()) fail("'src' must be {} as 'self' is, but is {}", self.dtype(), src.dtype());
   check_index_fits(index, self, wrap_dim(dim, self.dim()), "self");
   check_index_fits(index, src, -1, "src");
+  if (self.numel() == 0 && index.numel() > 0) fail("cannot scatter into {}: it is empty", self.sizes());
   return like(self);
 }
 

@@ -62,11 +62,6 @@ void check_fits(const Scalar& value, ScalarType type, std::string_view argument)
 // Passes a spec on, unless it is of integers and one of the numbers among the operands would wrap in it.
 TensorSpec holding(TensorSpec spec, Operands operands);
 
-template <class... Bounds>
-TensorSpec clamp_shape(const Tensor& self, const Bounds&... bounds) {
-  return holding(pointwise(self, bounds...), {bounds...});
-}
-
 template <class Self, class Other>
 TensorSpec where_shape(const Tensor& condition, const Self& self, const Other& other) {
   if (condition.dtype() != kByte) check_mask(condition, "condition");

@@ -12,12 +12,12 @@ void check_same_dtype(const Tensor& a, const Tensor& b) {
     fail("cannot convolve {} with {}: both must have one dtype, and not bool", a.dtype(), b.dtype());
 }
 
-void check_gradient(const Tensor& grad_output, IntArrayRef sizes) {
-  if (grad_output.sizes() != sizes)
-    fail("the convolution gives the sizes {}, but got {} for them", sizes, grad_output.sizes());
-}
-
 }  // namespace
+
+void check_gradient(const Tensor& grad_output, IntArrayRef sizes, ScalarType type) {
+  if (grad_output.sizes() != sizes || grad_output.dtype() != type)
+    fail("the forward pass gives {} of sizes {}, but got {} as its gradient", type, sizes, summary(grad_output));
+}
 
 Dims per_dimension(IntArrayRef numbers, int64_t rank, std::string_view argument) {
   if (numbers.size() == 1) return Dims::filled(rank, numbers[0]);
@@ -76,14 +76,14 @@ TensorSpec convolve_shape(const Tensor& input, const Tensor& weight, const std::
 TensorSpec convolve_input_shape(const Tensor& grad_output, const Tensor& weight, IntArrayRef input_size,
                                 const Convolution& convolution) {
   check_same_dtype(grad_output, weight);
-  check_gradient(grad_output, convolution.output_sizes(input_size, weight.sizes()));
+  check_gradient(grad_output, convolution.output_sizes(input_size, weight.sizes()), weight.dtype());
   return fresh(input_size, weight.dtype());
 }
 
 TensorSpec convolve_weight_shape(const Tensor& grad_output, const Tensor& input, IntArrayRef weight_size,
                                  const Convolution& convolution) {
   check_same_dtype(grad_output, input);
-  check_gradient(grad_output, convolution.output_sizes(input.sizes(), weight_size));
+  check_gradient(grad_output, convolution.output_sizes(input.sizes(), weight_size), input.dtype());
   return fresh(weight_size, input.dtype());
 }
 

@@ -45,6 +45,9 @@ TensorSpec convolve_weight_shape(const Tensor& grad_output, const Tensor& input,
 
 // The input of a pool has channels before the pooled dimensions, and perhaps a batch before those.
 void check_pooled(const Tensor& self, int64_t rank);
+
+void check_gradient(const Tensor& grad_output, IntArrayRef sizes, ScalarType type);
+
 // As a Window, whose padding may also be at most half its size.
 Window pooling_window(int64_t size, int64_t stride, int64_t padding, int64_t dilation = 1);
 std::array<TensorSpec, 2> max_pool_shape(const Tensor& self, IntArrayRef kernel_size, IntArrayRef stride,

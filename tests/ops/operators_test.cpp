@@ -42,6 +42,25 @@ TEST_CASE("a bound or a choice that an integer dtype cannot hold is refused, and
   CHECK_REFUSED(where(bytes > 1, bytes, 300), "uint8 cannot hold 300");
 }
 
+TEST_CASE("at a bound of clamp, a number takes the whole gradient and a tensor half", "[ops]") {
+  const Tensor x = tensor({0.0, 0.5, 1.0}).requires_grad_();
+  const auto gradient = [&](const Tensor& y) { return elements_of(autograd::grad({y.sum()}, {x})[0]); };
+  CHECK(gradient(x.clamp(0, 1)) == Numbers{0, 1, 0});
+  CHECK(gradient(x.clamp_min(0)) == Numbers{0, 1, 1});
+  CHECK(gradient(x.clamp_max(1)) == Numbers{1, 1, 0});
+  CHECK(gradient(x.clamp(zeros({3}), ones({3}))) == Numbers{0.5, 1, 0.5});
+}
+
+TEST_CASE("the backward operators of pools refuse a gradient that their forward pass could not have", "[ops]") {
+  const Tensor images = ones({1, 2, 4, 4});
+  const Tensor places = std::get<1>(max_pool2d_with_indices(images, 2));
+  for (const Tensor& gradient : {ones({0, 2, 2, 2}), ones({1, 2, 2, 2}, kDouble)}) {
+    CHECK_REFUSED(avg_pool2d_backward(gradient, images, 2, 2, 0, false, true, {}), "as its gradient");
+    CHECK_REFUSED(_adaptive_avg_pool2d_backward(gradient, images), "as its gradient");
+    CHECK_REFUSED(max_pool2d_with_indices_backward(gradient, images, 2, 2, 0, 1, false, places), "as its gradient");
+  }
+}
+
 TEST_CASE("batch_norm writes its statistics, and says so", "[ops]") {
   CHECK(Operator::find("batch_norm").schema().mutates());
   const Tensor mean = zeros({1});
@@ -54,6 +73,7 @@ TEST_CASE("batch_norm writes its statistics, and says so", "[ops]") {
 }
 
 TEST_CASE("indices out of range are errors in every operator that takes them", "[ops]") {
+  CHECK_REFUSED(zeros({0}).scatter(0, tensor({0}), 1), "it is empty");
   const Tensor x = ones({3, 2});
   CHECK_REFUSED(x.index_select(0, tensor({-1})), "index -1 is out of range");
   CHECK_REFUSED(embedding(x, tensor({3})), "index 3 is out of range");

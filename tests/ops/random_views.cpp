@@ -4,7 +4,7 @@ namespace shunt {
 namespace {
 
 template <class... Parts, class Take>
-DrawnView named(const char* name, Take take, const Parts&... parts) {
+DrawnView named(const char* name, const Take& take, const Parts&... parts) {
   return {format("{}({})", name, join(std::vector<std::string>{to_string(parts)...})), take};
 }
 
