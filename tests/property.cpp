@@ -1,5 +1,6 @@
 #include "property.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <sstream>
 
