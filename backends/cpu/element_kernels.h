@@ -64,8 +64,11 @@ void element_loop(void* result, const Stream* inputs, int64_t count) {
 }
 
 template <class Element, class T, std::size_t... kInput>
+constexpr bool kCompiles = requires(Pack<T> x) { Element()((static_cast<void>(kInput), x)...); };
+
+template <class Element, class T, std::size_t... kInput>
 constexpr ElementLoop loop_for() {
-  if constexpr (requires(Pack<T> x) { Element()((static_cast<void>(kInput), x)...); }) {
+  if constexpr (kCompiles<Element, T, kInput...>) {
     return element_loop<Element, T, kInput...>;
   } else {
     return nullptr;
@@ -82,7 +85,7 @@ constexpr ElementLoops loops_for(std::index_sequence<kInput...> /*inputs*/) {
                                  loop_for<Element, float, kInput...>(), loop_for<Element, double, kInput...>()},
                                 loop_for<Element, std::uint8_t, kInput...>(),
                                 kGivesBool};
-  static_assert(kLoops.by_type[1] != nullptr || kLoops.by_type[2] != nullptr,
+  static_assert(kCompiles<Element, int64_t, kInput...> || kCompiles<Element, float, kInput...>,
                 "this `element` compiles for no type; see pack-inl.h and math-inl.h");
   return kLoops;
 }

@@ -63,7 +63,8 @@ class RowSorter {
     } else {
       for (int64_t i = 0; i < length; ++i) entries[i] = joined(keys[i], i);
     }
-    if (length <= 16) {
+    // Without vector instructions, Highway's sort aborts on 128-bit entries.
+    if (length <= 16 || HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128) {
       std::sort(entries, entries + count);
     } else {
       (sorter_ ? *sorter_ : sorter_.emplace())(entries, count, hwy::SortAscending());
