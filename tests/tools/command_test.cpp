@@ -77,8 +77,8 @@ TEST_CASE("the trace shows each layer of a call, indented", "[tools]") {
 
 TEST_CASE("ops, explain and check describe the operators", "[tools]") {
   CHECK_CONTAINS(output_of(kShunt + "ops HYPERBOLIC"), "tanh(Tensor self) -> Tensor\n    The hyperbolic tangent");
-  CHECK_CONTAINS(output_of(kShunt + "explain reshape | grep ^AutogradCPU"),
-                 "CompositeImplicitAutograd               ops/schema/views.yaml:");
+  CHECK_CONTAINS(output_of(kShunt + "explain reshape | grep '^AutogradCPU *CompositeImplicitAutograd '"),
+                 "ops/schema/views.yaml:");
   CHECK_CONTAINS(output_of(kShunt + "explain --json --what-if CPU,CompositeImplicitAutograd"),
                  R"("AutogradCPU": "CompositeImplicitAutograd")");
   CHECK_CONTAINS(output_of(kShunt + "explain --json --what-if ''"), R"("Lazy": null)");
