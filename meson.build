@@ -49,14 +49,30 @@ libshunt = shared_library(
   graph_sources,
   backend_sources,
   cpp_args: library_args,
-  dependencies: [headers, boost, fmt, json, spdlog, threads, cpu_backend],
+  dependencies: [headers, boost, fmt, json, spdlog, threads, dependency('dl'), cpu_backend],
   link_whole: schema_library,
   link_args: compiler.get_supported_link_arguments('-Wl,-Bsymbolic-functions'),
+  # Plug-ins are looked for beside it.
+  build_rpath: '$ORIGIN',
 )
 shunt = declare_dependency(link_with: libshunt, dependencies: [headers, boost, threads])
 
 # For sources that the generator makes from users' records.
 shunt_kernels = declare_dependency(dependencies: [shunt, highway], compile_args: '-fwrapv')
+
+nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
+if nvcc.found()
+  subdir('backends/cuda')
+  # Declared here, so that it lies beside libshunt.so, where Device("cuda") finds it.
+  libshunt_cuda = shared_library(
+    'shunt_cuda',
+    cuda_sources,
+    cpp_args: library_args,
+    include_directories: cuda_includes,
+    dependencies: [shunt, cuda_toolkit],
+    link_args: compiler.get_supported_link_arguments('-Wl,-Bsymbolic-functions'),
+  )
+endif
 
 subdir('tools')
 # Declared here, so that it is build/shunt.

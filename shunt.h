@@ -3,6 +3,7 @@
 
 #include <shunt/backends/cpu/threads.h>
 #include <shunt/backends/lazy/lazy.h>
+#include <shunt/dispatcher/plugin.h>
 #include <shunt/ops/autograd/engine.h>
 #include <shunt/ops/autograd/grad_mode.h>
 #include <shunt/ops/autograd/gradcheck.h>

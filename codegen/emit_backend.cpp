@@ -63,9 +63,9 @@ void emit_backend(const Model& model, const std::string& name, const std::string
   OutputFile& source = output.source(stem + ".cpp");
   source.line("#include \"{}.h\"\n\n#include <shunt/ops/records/fill.h>", stem);
   open_namespace(source, name_space);
-  // Loops are slow to compile, so each YAML file's have a source of their own.
+  // Loops are slow to compile, so each YAML file's have a source of their own. Other backends use register_pointwise.
   std::vector<std::string> parts;
-  for (const SourceFile& file : model.files) {
+  for (const SourceFile& file : key == "CPU" ? model.files : std::span<const SourceFile>()) {
     const std::string elements = format("{}_{}_elements", file.stem, lower);
     OutputFile& loops = output.source(elements + ".cpp");
     if (!emit_elements(file, key, output.source(elements + ".inc"))) continue;

@@ -98,9 +98,9 @@ class Definitions {
     std::size_t number = 0;
     file_.line("      .{} = autograd::Derivative{{{}U, {{{}}}}},", field, derivative->constant,
                join(derivative->formulas, ", ", [&](const Formula& formula) {
-                 return format("{{{}U, {}U, {}U, {}U, {}U, {}{}{}}}", formula.differentiates, formula.reads,
-                               formula.reads_shapes, formula.reads_results, formula.reads_gradients, prefix_, stem,
-                               number++);
+                 return format("{{{}U, {}U, {}U, {}U, {}U, {}U, {}{}{}}}", formula.differentiates, formula.reads,
+                               formula.reads_shapes, formula.reads_results, formula.reads_gradients,
+                               formula.needs_gradients, prefix_, stem, number++);
                }));
   }
 
@@ -123,8 +123,8 @@ class Definitions {
       }
     }
     if (record.shape)
-      file_.line("      .overwrites = Overwrites::{},\n      .pointwise = {},\n      .transfers = {},",
-                 record.overwrites, Scalar(record.element.has_value()), Scalar(record.transfers));
+      file_.line("      .overwrites = Overwrites::{},\n      .element = {},\n      .transfers = {},", record.overwrites,
+                 string_literal(record.element ? record.element->value : ""), Scalar(record.transfers));
     if (record.view)
       file_.line("      .reads = ViewReads::{},\n      .tracked = {},", record.reads, Scalar(record.tracked));
     emit_derivative("derivative", record.derivative, "grad");

@@ -15,8 +15,9 @@ void emit_headers(const Model& model, const std::string& name, Output& output);
 // composite kernels and the function that defines it all.
 void emit_definitions(const Model& model, const std::string& name, Output& output);
 
-// For a backend such as CPU: NAME_cpu.h declares its kernels, and NAME_cpu.cpp registers them. For each YAML file,
-// STEM_cpu_elements.inc has the arithmetic of its pointwise operators, and STEM_cpu_elements.cpp makes loops of that.
+// For a backend such as CPU: NAME_cpu.h declares its kernels, and NAME_cpu.cpp registers them. For the CPU and each
+// YAML file, STEM_cpu_elements.inc has the arithmetic of its pointwise operators, and STEM_cpu_elements.cpp makes loops
+// of that.
 void emit_backend(const Model& model, const std::string& name, const std::string& key, Output& output);
 
 // NAME.md

@@ -60,7 +60,7 @@ std::vector<NameUse> names_used(const Text& expression, const std::vector<std::s
     const bool member = before.ends_with('.') || before.ends_with("->") || before.ends_with("::");
     if (!is_identifier(name) || member || rest.starts_with("::")) continue;
     if (std::ranges::find(variables, name) != variables.end()) {
-      uses.push_back({name, asks_for_shape(rest) || before.ends_with("shapes_of(")});
+      uses.push_back({name, asks_for_shape(rest) || before.ends_with("shapes_of("), before.ends_with("if_any(")});
     } else if (std::ranges::none_of(name, ::isupper) && !is_cpp_keyword(name) && !rest.starts_with('(') &&
                !rest.starts_with('<')) {
       require_one_of({name, position_in(expression, start)}, variables, "variable");
@@ -95,6 +95,7 @@ Formula analyze_formula(const Schema& schema, std::uint32_t differentiates, cons
     formula.reads_wanted = formula.reads_wanted || use.name == "wanted";
     for (std::size_t i = 0; i < schema.results.size(); ++i) {
       if (use.name == numbered("grad", i)) formula.reads_gradients |= 1U << i;
+      if (use.name == numbered("grad", i) && !use.optional) formula.needs_gradients |= 1U << i;
       if (use.name == numbered("result", i)) formula.reads_results |= 1U << i;
     }
   }

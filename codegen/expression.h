@@ -11,6 +11,7 @@ namespace shunt::codegen {
 struct NameUse {
   std::string name;
   bool shape_only;  // As in `self.sizes()` or `shapes_of(tensors)`: the tensor's data is not needed.
+  bool optional;    // As in `if_any(grad1)`.
 };
 
 // Every use of one of `variables`. A bare lower-case name that is not among them is refused, with a suggestion.

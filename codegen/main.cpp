@@ -16,6 +16,7 @@ int generate(int argc, char** argv) {
   std::vector<std::string> backends;
   std::string folder;
   std::string name;
+  std::string kernels;
   bool operators = false;
   bool reference = false;
   CLI::App app("Turns operator records in YAML into C++. It rewrites only the files that change.", "shunt-gen");
@@ -25,8 +26,9 @@ int generate(int argc, char** argv) {
   app.add_flag("--operators", operators, "Write NAME.h, NAME_composites.h, and STEM_operators.cpp for each YAML file");
   app.add_option(
          "--backend", backends,
-         "For a key such as CPU, write NAME_cpu.h, NAME_cpu.cpp, and STEM_cpu_elements.cpp and .inc for each YAML file")
+         "For a key such as CPU, write NAME_cpu.h and NAME_cpu.cpp; for CPU also STEM_cpu_elements.cpp and .inc")
       ->allow_extra_args(false);
+  app.add_option("--kernels", kernels, "The same for the backend whose kernels this file lists");
   app.add_flag("--reference", reference, "Write NAME.md");
   CLI11_PARSE(app, argc, argv);
 
@@ -37,7 +39,8 @@ int generate(int argc, char** argv) {
       shunt::fail("shunt-gen: '{}' becomes a name in C++, so use letters, digits and '_'", word);
   }
   keys.back() = "CPU";
-  const Model model = read_model(paths, keys);
+  Model model = read_model(paths, keys);
+  if (!kernels.empty()) backends.push_back(read_kernels(kernels, model));
   Output output(folder);
   if (operators) {
     emit_headers(model, name, output);

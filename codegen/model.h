@@ -34,6 +34,7 @@ struct Formula {
   std::uint32_t reads_shapes = 0;
   std::uint32_t reads_results = 0;
   std::uint32_t reads_gradients = 0;
+  std::uint32_t needs_gradients = 0;
   bool reads_wanted = false;
 };
 

@@ -301,4 +301,28 @@ Model read_model(const std::vector<std::string>& paths, const std::vector<std::s
   return model;
 }
 
+std::string read_kernels(const std::string& path, Model& model) {
+  const Yaml root = Yaml::load(path);
+  root.allow_only({"backend", "kernels"});
+  const Text backend = root.require("backend").text();
+  require_cpp_name(backend.value, backend.position);
+  std::map<std::string, Record*> records;
+  std::vector<std::string> names;
+  for (SourceFile& file : model.files) {
+    for (Record& record : file.records) records[names.emplace_back(record.schema().full_name())] = &record;
+  }
+  for (const auto& [name, function] : root.require("kernels").entries()) {
+    const auto found = records.find(name.value);
+    if (found == records.end())
+      refuse(name.position, format("there is no record of '{}'{}", name.value, suggestion(name.value, names)));
+    std::vector<KernelEntry>& kernels = found->second->kernels;
+    if (found->second->view) refuse(name.position, "a view needs no kernels");
+    if (std::ranges::count(kernels, backend.value, &KernelEntry::key) > 0)
+      refuse(name.position, format("it has a kernel for {} already", backend.value));
+    require_cpp_name(function.text().value, function.position());
+    kernels.push_back({backend.value, function.text()});
+  }
+  return backend.value;
+}
+
 }  // namespace shunt::codegen

@@ -20,9 +20,10 @@ class Allocator {
 };
 
 struct BackendInfo {
-  std::string name;                      // As in dispatch keys: "CPU", "Meta".
-  std::shared_ptr<Allocator> allocator;  // None where tensors have no memory. The CPU uses the block pool.
-  bool functional = false;               // Its values have no strides, views or mutation.
+  std::string name;                                 // As in dispatch keys: "CPU", "Meta".
+  std::shared_ptr<Allocator> allocator;             // None where tensors have no memory. The CPU uses the block pool.
+  bool functional = false;                          // Its values have no strides, views or mutation.
+  void (*synchronize)(int device_index) = nullptr;  // None where a call's work is done when it returns.
 };
 
 // Adds a row to every operator's table. A backend stays for the life of the process.
@@ -38,7 +39,7 @@ class Device {
  public:
   constexpr Device(Backend backend = Backend::CPU, int index = 0)
       : backend_(backend), index_(static_cast<std::uint8_t>(index)) {}
-  // "cpu", "meta", "cuda:1".
+  // "cpu", "meta", "cuda:1". Naming a backend that is not there loads the plug-in libshunt_NAME.so.
   Device(std::string_view name);
   Device(const char* name) : Device(std::string_view(name)) {}
 
@@ -60,5 +61,19 @@ inline constexpr Device kCPU{Backend::CPU};
 inline constexpr Device kMeta{Backend::Meta};
 
 std::string to_string(Device device);
+
+// Waits for the work that calls have queued on a device, and throws what went wrong in it.
+void synchronize(Device device);
+
+// Gives what `action` gives once its work is done. However it ends, none of its errors is left for a later wait.
+template <class Action>
+auto synchronized(Device device, const Action& action) try {
+  auto result = action();
+  synchronize(device);
+  return result;
+} catch (...) {
+  synchronize(device);
+  throw;
+}
 
 }  // namespace shunt

@@ -18,6 +18,7 @@ dispatcher_sources = files(
   'base/block_pool.cpp',
   'dispatch_key.cpp',
   'operator.cpp',
+  'plugin.cpp',
   'registration.cpp',
   'registry.cpp',
   'resolution.cpp',

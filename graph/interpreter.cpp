@@ -129,9 +129,9 @@ class Interpreter {
 
 ProgramResults run_on(const Program& program, const Program::Inputs& inputs, const RunMode& mode) {
   Interpreter interpreter(inputs, mode.device);
-  if (!mode.functionalize) return interpreter.run(program);
-  const FunctionalizeGuard guard(*mode.functionalize);
-  return interpreter.run(program);
+  std::optional<FunctionalizeGuard> guard;
+  if (mode.functionalize) guard.emplace(*mode.functionalize);
+  return synchronized(mode.device, [&] { return interpreter.run(program); });
 }
 
 }  // namespace

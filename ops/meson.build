@@ -31,6 +31,7 @@ ops_sources = files(
   'autograd/history.cpp',
   'autograd/node.cpp',
   'autograd/view_nodes.cpp',
+  'check/against_cpu.cpp',
   'check/compare.cpp',
   'check/compliance.cpp',
   'check/samples.cpp',

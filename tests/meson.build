@@ -32,6 +32,7 @@ tests = executable(
     'property.cpp',
     'shell.cpp',
     'tools/command_test.cpp',
+    'tools/plugin_test.cpp',
   ),
   cpp_args: [
     '-DSHUNT_BUILD_FOLDER="@0@"'.format(meson.project_build_root()),
@@ -49,3 +50,21 @@ endforeach
 foreach target : ['avx2', 'plain']
   test('cpu on ' + target, tests, args: '[cpu],[samples]', env: {'SHUNT_CPU_TARGET': target}, timeout: 600)
 endforeach
+
+if nvcc.found()
+  cuda_tests = executable(
+    'cuda-tests',
+    files(
+      'backends/cuda/host_test.cpp',
+      'backends/cuda/kernels_test.cpp',
+      'backends/cuda/main.cpp',
+      'backends/cuda/runtime_test.cpp',
+      'property.cpp',
+    ),
+    link_with: libshunt_cuda,
+    dependencies: [shunt, catch2, rapidcheck],
+    override_options: unoptimized,
+  )
+  test('cuda', cuda_tests, args: '[cuda]', timeout: 600)
+  test('gpu', cuda_tests, args: '[gpu]', timeout: 1200, is_parallel: false)
+endif

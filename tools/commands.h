@@ -19,6 +19,7 @@ int list_primitives();
 
 // Of the operators with the word in their names.
 int check_compliance(const std::string& word);
+int check_backend(Device device, const std::string& word);
 
 int explain(const Operator& op, bool as_json);
 // The same for a scratch operator with a kernel under each of the keys.

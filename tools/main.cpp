@@ -1,10 +1,12 @@
 // The `shunt` command's flags.
 #include <exception>
+#include <filesystem>
 #include <iostream>
 
 #include <CLI/CLI.hpp>
 
 #include <shunt/backends/cpu/threads.h>
+#include <shunt/dispatcher/plugin.h>
 #include <shunt/dispatcher/trace.h>
 
 #include "commands.h"
@@ -18,6 +20,9 @@ int run_command(int argc, char** argv) {
   app.add_flag_callback(
       "--trace", [] { shunt::set_tracing(true); }, "Log each call's route through the layers to standard error");
   app.add_option_function<int>("--threads", shunt::set_num_threads, "Threads for one operator (default: all cores)");
+
+  std::vector<std::string> plugins;
+  app.add_option("--plugin", plugins, "Load this plug-in first; may be repeated")->allow_extra_args(false);
 
   std::string path;
   std::string backend = "cpu";
@@ -47,15 +52,18 @@ int run_command(int argc, char** argv) {
           ->excludes(named);
   explain->add_flag("--json", as_json, "Print an object: each key, and the registration that serves it or null");
   CLI::App* check = app.add_subcommand("check", "Check kernels on their operators' samples");
-  check->add_flag("--compliance")
-      ->description("Report composite kernels that do what their alias keys forbid")
-      ->required();
+  CLI::App* what = check->add_option_group("What to check")->require_option(1);
+  const CLI::Option* compliance =
+      what->add_flag("--compliance")->description("Report composite kernels that do what their alias keys forbid");
+  what->add_option("--backend", backend, "Compare this backend's results and gradients with the CPU's");
   check->add_option("word", word, "Only operators with this in their names");
   CLI11_PARSE(app, argc, argv);
 
+  for (const std::string& plugin : plugins) shunt::load_plugin(std::filesystem::absolute(plugin));
   if (ops->parsed())
     return primitives->count() > 0 ? shunt::tools::list_primitives() : shunt::tools::list_operators(word);
-  if (check->parsed()) return shunt::tools::check_compliance(word);
+  if (compliance->count() > 0) return shunt::tools::check_compliance(word);
+  if (check->parsed()) return shunt::tools::check_backend(std::string_view(backend), word);
   if (what_if->count() > 0) return shunt::tools::explain_what_if(keys, as_json);
   if (explain->parsed()) {
     if (name.empty()) shunt::fail("explain needs an operator, such as add.Tensor, or --what-if");

@@ -6,10 +6,10 @@
 
 #include <shunt/backends/cpu/copies.h>
 #include <shunt/backends/cpu/gemm.h>
-#include <shunt/backends/cpu/lane_types.h>
 #include <shunt/backends/cpu/offsets.h>
 #include <shunt/backends/cpu/reductions.h>
 #include <shunt/backends/cpu/threads.h>
+#include <shunt/ops/core/lane_types.h>
 #include <shunt/ops/core/make_tensor.h>
 #include <shunt/ops/shapes/windows.h>
 

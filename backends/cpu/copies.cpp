@@ -78,14 +78,7 @@ void cpu::fill(const Tensor& /*self*/, const Tensor& value, const Tensor& result
 }
 
 void cpu::flip(const Tensor& self, IntArrayRef dims, const Tensor& result) {
-  // No user's tensor has negative strides, but the copy loops take them.
-  TensorSpec reversed = self.spec();
-  for (const int64_t named : self.dim() > 0 ? dims : IntArrayRef()) {
-    const int64_t dim = wrap_dim(named, self.dim());
-    reversed.geometry.offset += (self.size(dim) - 1) * self.stride(dim);
-    reversed.geometry.strides[dim] *= -1;
-  }
-  copy_elements(result, window_on(self, reversed));
+  copy_elements(result, window_on(self, reversed(self, dims)));
 }
 
 void cpu::checked(const Tensor& self, const Tensor& holds, std::string_view problem, const Tensor& result) {

@@ -1,7 +1,7 @@
 #include <shunt/backends/cpu/convert.h>
 #include <shunt/backends/cpu/copies.h>
 #include <shunt/backends/cpu/elementwise.h>
-#include <shunt/backends/cpu/lane_types.h>
+#include <shunt/ops/core/lane_types.h>
 
 namespace shunt::cpu {
 namespace {

@@ -1,6 +1,6 @@
 // The negative log likelihood. It touches one score in each row.
 #include <shunt/backends/cpu/copies.h>
-#include <shunt/backends/cpu/lane_types.h>
+#include <shunt/ops/core/lane_types.h>
 #include <shunt/ops/core/reduction.h>
 
 #include "operators_cpu.h"

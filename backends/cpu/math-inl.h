@@ -103,11 +103,6 @@ HWY_INLINE Pack<T> exp(Pack<T> x) {
   return where(isnan(x), x, hn::Exp(x.kTag, fast_min(x, kOverflows).raw));
 }
 
-template <std::floating_point T>
-HWY_INLINE Pack<T> sigmoid(Pack<T> x) {
-  return 1 / (1 + exp(-x));
-}
-
 // The distribution function of the standard normal. For float, the logarithm of its tail is a minimax polynomial,
 // fitted on [0, 6.5] to an error of 2e-8 in the tail itself, and falling for ever beyond.
 template <std::floating_point T>
@@ -138,11 +133,6 @@ SHUNT_ROUNDING(floor, Floor)
 SHUNT_ROUNDING(ceil, Ceil)
 SHUNT_ROUNDING(trunc, Trunc)
 SHUNT_ROUNDING(nearbyint, Round)
-
-template <class T>
-HWY_INLINE Pack<T> round(Pack<T> x) {
-  return nearbyint(x);
-}
 
 }  // namespace shunt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

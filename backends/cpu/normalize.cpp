@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include <shunt/backends/cpu/copies.h>
-#include <shunt/backends/cpu/lane_types.h>
 #include <shunt/backends/cpu/reductions.h>
 #include <shunt/backends/cpu/threads.h>
+#include <shunt/ops/core/lane_types.h>
 #include <shunt/ops/core/make_tensor.h>
 #include <shunt/ops/shapes/normalization.h>
 

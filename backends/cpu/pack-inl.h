@@ -159,11 +159,6 @@ HWY_INLINE Pack<T> where(Mask<T> mask, A yes, B no) {
 }
 
 template <class T>
-HWY_INLINE Mask<T> isnan(Pack<T> x) {
-  return x != x;  // NOLINT(misc-redundant-expression)
-}
-
-template <class T>
   requires std::is_signed_v<T>
 HWY_INLINE Pack<T> abs(Pack<T> x) {
   return hn::Abs(x.raw);
@@ -179,15 +174,14 @@ HWY_INLINE P fast_min(A a, B b) {
   return hn::Min(P(a).raw, P(b).raw);
 }
 
-// With a NaN, these give NaN.
-template <class A, class B, class P = PackOf<A, B>>
-HWY_INLINE P maximum(A a, B b) {
-  return where(P(a) > P(b) || isnan(P(a)), a, b);
-}
-template <class A, class B, class P = PackOf<A, B>>
-HWY_INLINE P minimum(A a, B b) {
-  return where(P(a) < P(b) || isnan(P(a)), a, b);
-}
+template <class T>
+concept Real = std::floating_point<T>;
+template <class T>
+concept Whole = std::signed_integral<T>;
+
+#undef SHUNT_WORD
+#define SHUNT_WORD HWY_INLINE
+#include <shunt/ops/core/element_words.inc>
 
 // These put the answer in every lane.
 template <class T>

@@ -2,12 +2,12 @@
 #include <shunt/backends/cpu/target.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include <shunt/backends/cpu/copies.h>
-#include <shunt/backends/cpu/lane_types.h>
 #include <shunt/backends/cpu/offsets.h>
 #include <shunt/backends/cpu/threads.h>
+#include <shunt/ops/core/lane_types.h>
+#include <shunt/ops/shapes/taps.h>
 #include <shunt/ops/shapes/windows.h>
 
 #include "operators_cpu.h"
@@ -29,10 +29,9 @@ Offsets window_places(std::span<const Window> windows, IntArrayRef input, IntArr
   Offsets places{0};
   for (std::size_t d = 0; d < windows.size(); ++d) {
     const Window& window = windows[d];
-    int64_t first = (position / outputs.strides[d] % output[d] * window.stride) - window.padding;
-    const int64_t end = std::min(first + window.reach(), input[d]);
-    if (first < 0) first += (window.dilation - 1 - first) / window.dilation * window.dilation;
-    if (first >= end) fail("a window lies wholly in the padding");
+    const int64_t along = position / outputs.strides[d] % output[d];
+    const int64_t first = window.first_inside(along);
+    const int64_t end = window.end_inside(along, input[d]);
     for (int64_t& place : places) place += first * plane.strides[d];
     extend(places, ((end - first - 1) / window.dilation) + 1, window.dilation * plane.strides[d]);
   }
@@ -100,36 +99,26 @@ void resample_as(const Tensor& self, int64_t dim, IntArrayRef targets, IntArrayR
                  const Tensor& result) {
   const int64_t size = result.size(dim);
   const int64_t inner = result.stride(dim);
-  // The taps by target: those of target t are from ends[t] to ends[t + 1].
-  struct Tap {
-    int64_t offset;
-    T weight;
-  };
-  Offsets ends(size + 2);
-  for (const int64_t target : targets) ++ends[target + 2];
-  std::partial_sum(ends.begin(), ends.end(), ends.begin());
-  pool::Vector<Tap> taps(targets.size());
-  for (std::size_t i = 0; i < taps.size(); ++i)
-    taps[ends[targets[i] + 1]++] = {sources[i] * inner, static_cast<T>(weights[i])};
-
+  const Taps<T> taps(size, inner, targets, sources, weights);
   const Tensor source = contiguous_as(self, scalar_type_of<T>);
   const Staged staged(result, scalar_type_of<T>);
-  parallel_for(result.numel() / (size * inner), (size + std::ssize(taps)) * (inner + 2),
+  parallel_for(result.numel() / (size * inner), (size + std::ssize(targets)) * (inner + 2),
                [&](int64_t begin, int64_t end) HWY_ATTR {
                  for (int64_t plane = begin; plane < end; ++plane) {
                    const T* from = source.raw_data<T>() + (plane * self.size(dim) * inner);
                    T* to = staged.data<T>() + (plane * size * inner);
                    for (int64_t target = 0; target < size; ++target, to += inner) {
-                     const std::span own(taps.data() + ends[target], taps.data() + ends[target + 1]);
+                     const std::span own(taps.all.data() + taps.starts[target],
+                                         taps.all.data() + taps.starts[target + 1]);
                      if (inner == 1) {
                        T sum = 0;
-                       for (const Tap& tap : own) sum += tap.weight * from[tap.offset];
+                       for (const Tap<T>& tap : own) sum += tap.weight * from[tap.offset];
                        *to = sum;
                        continue;
                      }
                      for_each_pack<T>(inner, [&](int64_t i, auto step) SHUNT_VECTOR {
                        Pack<T> sum = 0;
-                       for (const Tap& tap : own) sum = sum + (step.load(from + tap.offset + i) * tap.weight);
+                       for (const Tap<T>& tap : own) sum = sum + (step.load(from + tap.offset + i) * tap.weight);
                        step.store(sum, to + i);
                      });
                    }

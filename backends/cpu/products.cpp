@@ -1,8 +1,8 @@
 // The matrix product operators.
 #include <shunt/backends/cpu/copies.h>
 #include <shunt/backends/cpu/gemm.h>
-#include <shunt/backends/cpu/lane_types.h>
 #include <shunt/backends/cpu/threads.h>
+#include <shunt/ops/core/lane_types.h>
 #include <shunt/ops/core/make_tensor.h>
 
 #include "operators_cpu.h"
@@ -22,7 +22,7 @@ void multiply(const Tensor& left, const Tensor& right, const Tensor& result, boo
   const int64_t rows = left.size(-2);
   const int64_t depth = left.size(-1);
   const int64_t columns = right.size(-1);
-  cpu::visit_lanes(result.dtype(), [&]<class T>() {
+  visit_lanes(result.dtype(), [&]<class T>() {
     cpu::parallel_for(result.dim() == 3 ? result.size(0) : 1, (rows * columns * depth / 16) + 64,
                       [&](int64_t begin, int64_t end) {
                         for (int64_t i = begin; i < end; ++i) {

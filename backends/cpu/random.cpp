@@ -1,5 +1,4 @@
-// Random numbers from Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011), keyed by the seed and counted by the
-// draw and the position in it.
+// Random numbers, a batch at a time.
 #include <shunt/backends/cpu/target.h>
 
 #include <algorithm>
@@ -8,8 +7,9 @@
 #include <numeric>
 
 #include <shunt/backends/cpu/copies.h>
-#include <shunt/backends/cpu/lane_types.h>
 #include <shunt/backends/cpu/threads.h>
+#include <shunt/ops/core/lane_types.h>
+#include <shunt/ops/core/philox.h>
 
 #include "operators_cpu.h"
 
@@ -23,52 +23,31 @@ HWY_BEFORE_NAMESPACE();
 namespace shunt::cpu::HWY_NAMESPACE {
 namespace {
 
-// The stream is made in batches of counters, of one size on every target.
-constexpr int64_t kCounters = 64;
+using philox::kCounters;
 
 template <class T>
 using Batch = std::array<T, kCounters * 16 / sizeof(T)>;
 
-// Word w of counter c is at w * kCounters + c.
 Batch<std::uint32_t> random_words(std::uint64_t seed, std::uint64_t draw, std::uint64_t batch) {
   Batch<std::uint32_t> words;
   for (std::uint32_t c = 0; c < kCounters; ++c) {
-    auto x0 = static_cast<std::uint32_t>(batch * kCounters) + c;
-    auto x1 = static_cast<std::uint32_t>((batch * kCounters) >> 32);
-    auto x2 = static_cast<std::uint32_t>(draw);
-    auto x3 = static_cast<std::uint32_t>(draw >> 32);
-#pragma GCC unroll 10
-    for (std::uint32_t round = 0; round < 10; ++round) {
-      const auto high0 = static_cast<std::uint32_t>((std::uint64_t{0xD2511F53} * x0) >> 32);
-      const auto high2 = static_cast<std::uint32_t>((std::uint64_t{0xCD9E8D57} * x2) >> 32);
-      const std::uint32_t low0 = 0xD2511F53U * x0;
-      x0 = high2 ^ x1 ^ (static_cast<std::uint32_t>(seed) + (round * 0x9E3779B9U));
-      x1 = 0xCD9E8D57U * x2;
-      x2 = high0 ^ x3 ^ (static_cast<std::uint32_t>(seed >> 32) + (round * 0xBB67AE85U));
-      x3 = low0;
-    }
-    words[c] = x0;
-    words[kCounters + c] = x1;
-    words[(2 * kCounters) + c] = x2;
-    words[(3 * kCounters) + c] = x3;
+    const auto [first, second, third, fourth] = philox::words(seed, draw, batch, c);
+    words[c] = first;
+    words[kCounters + c] = second;
+    words[(2 * kCounters) + c] = third;
+    words[(3 * kCounters) + c] = fourth;
   }
   return words;
 }
 
-// Multiples of 2^-digits in [0, 1), so that rounding to a type with that many digits never gives 1.
 template <class T>
 Batch<T> uniform_batch(int64_t seed, int64_t draw, int64_t batch, int digits) {
-  using Bits = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
-  const auto bits = std::bit_cast<Batch<Bits>>(random_words(seed, draw, batch));
-  const T unit = T{1} / static_cast<T>(Bits{1} << digits);
+  const auto bits = std::bit_cast<Batch<philox::Bits<T>>>(random_words(seed, draw, batch));
   Batch<T> numbers;
-  for (std::size_t i = 0; i < numbers.size(); ++i) {
-    numbers[i] = static_cast<T>(static_cast<std::make_signed_t<Bits>>(bits[i] >> ((8 * sizeof(T)) - digits))) * unit;
-  }
+  for (std::size_t i = 0; i < numbers.size(); ++i) numbers[i] = philox::uniform<T>(bits[i], digits);
   return numbers;
 }
 
-// Box and Muller: each number in the first half is a radius, and its partner in the second an angle.
 template <class T>
 void make_normal(Batch<T>& numbers) {
   T* radii = numbers.data();
@@ -84,8 +63,7 @@ void make_normal(Batch<T>& numbers) {
 template <class T>
 void draw_as(int64_t seed, int64_t draw, bool normal, const Tensor& result) {
   constexpr auto kSize = static_cast<int64_t>(Batch<T>().size());
-  const int narrow = result.dtype() == kHalf ? 11 : 8;
-  const int digits = is_half(result.dtype()) && !normal ? narrow : std::numeric_limits<T>::digits;
+  const int digits = philox::digits_of(normal ? scalar_type_of<T> : result.dtype());
   const Staged staged(result, scalar_type_of<T>);
   parallel_for((result.numel() + kSize - 1) / kSize, 8 * kSize, [&](int64_t begin, int64_t end) HWY_ATTR {
     for (int64_t batch = begin; batch < end; ++batch) {

@@ -7,9 +7,9 @@
 #include <limits>
 
 #include <shunt/backends/cpu/copies.h>
-#include <shunt/backends/cpu/lane_types.h>
 #include <shunt/backends/cpu/reductions.h>
 #include <shunt/backends/cpu/rows.h>
+#include <shunt/ops/core/lane_types.h>
 #include <shunt/ops/core/make_tensor.h>
 #include <shunt/ops/shapes/reductions.h>
 

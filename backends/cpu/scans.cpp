@@ -4,8 +4,8 @@
 #include <type_traits>
 
 #include <shunt/backends/cpu/copies.h>
-#include <shunt/backends/cpu/lane_types.h>
 #include <shunt/backends/cpu/rows.h>
+#include <shunt/ops/core/lane_types.h>
 
 #include "operators_cpu.h"
 

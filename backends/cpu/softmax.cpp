@@ -3,8 +3,8 @@
 
 #include <limits>
 
-#include <shunt/backends/cpu/lane_types.h>
 #include <shunt/backends/cpu/rows.h>
+#include <shunt/ops/core/lane_types.h>
 
 #include "operators_cpu.h"
 

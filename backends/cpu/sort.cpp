@@ -9,8 +9,9 @@
 
 #include <hwy/contrib/sort/vqsort.h>
 
-#include <shunt/backends/cpu/lane_types.h>
 #include <shunt/backends/cpu/rows.h>
+#include <shunt/ops/core/lane_types.h>
+#include <shunt/ops/core/sort_key.h>
 
 #include "operators_cpu.h"
 
@@ -24,22 +25,6 @@ HWY_BEFORE_NAMESPACE();
 namespace shunt::cpu::HWY_NAMESPACE {
 namespace {
 
-template <class T>
-using Key = hwy::MakeUnsigned<T>;
-
-// Rises with the element. Both zeros have one key, and every NaN the greatest.
-template <class T>
-HWY_INLINE Key<T> key_of(T element) {
-  constexpr Key<T> kSign = Key<T>{1} << ((8 * sizeof(T)) - 1);
-  if constexpr (std::integral<T>) {
-    return static_cast<Key<T>>(element) ^ kSign;
-  } else {
-    const auto bits = std::bit_cast<Key<T>>(element + T{0});
-    const Key<T> key = (bits & kSign) != 0 ? ~bits : bits | kSign;
-    return (bits & ~kSign) > std::bit_cast<Key<T>>(std::numeric_limits<T>::infinity()) ? ~Key<T>{0} : key;
-  }
-}
-
 HWY_INLINE std::uint64_t joined(std::uint32_t key, std::uint64_t index) { return (std::uint64_t{key} << 32) | index; }
 HWY_INLINE hwy::uint128_t joined(std::uint64_t key, std::uint64_t index) { return {index, key}; }
 HWY_INLINE int64_t index_of(std::uint64_t entry) { return static_cast<std::uint32_t>(entry); }
@@ -49,14 +34,14 @@ template <class T>
 class RowSorter {
  public:
   RowSorter(int64_t length, int64_t wanted, bool largest)
-      : keys_(length), entries_(length), wanted_(wanted), flip_(largest ? ~Key<T>{0} : 0) {}
+      : keys_(length), entries_(length), wanted_(wanted), flip_(largest ? ~SortKey<T>{0} : 0) {}
 
   void operator()(const T* row, T* values, int64_t* indices) {
     const int64_t length = std::ssize(keys_);
-    const Key<T> flip = flip_;
-    Key<T>* keys = keys_.data();
+    const SortKey<T> flip = flip_;
+    SortKey<T>* keys = keys_.data();
     Entry* entries = entries_.data();
-    for (int64_t i = 0; i < length; ++i) keys[i] = key_of(row[i]) ^ flip;
+    for (int64_t i = 0; i < length; ++i) keys[i] = sort_key(row[i]) ^ flip;
     int64_t count = length;
     if (wanted_ <= kGroups / 2 && length >= 2 * kGroups) {
       count = keep_candidates();
@@ -76,27 +61,28 @@ class RowSorter {
   }
 
  private:
-  using Entry = decltype(joined(Key<T>(), 0));
+  using Entry = decltype(joined(SortKey<T>(), 0));
   static constexpr int64_t kGroups = 64;
 
   // The k-th least of the groups' least keys bounds the k least keys of all, and few others are within it.
   int64_t keep_candidates() {
     const int64_t length = std::ssize(keys_);
-    std::array<Key<T>, kGroups> least;
+    std::array<SortKey<T>, kGroups> least;
     std::copy_n(keys_.begin(), kGroups, least.begin());
     for (int64_t first = kGroups; first + kGroups <= length; first += kGroups) {
       for (int64_t i = 0; i < kGroups; ++i) least[i] = std::min(least[i], keys_[first + i]);
     }
-    Key<T> bound = ~Key<T>{0};
-    for (const Key<T> key : least) {
-      Key<T> at_most = 0;
-      for (const Key<T> other : least) at_most += other <= key ? 1 : 0;
+    SortKey<T> bound = ~SortKey<T>{0};
+    for (const SortKey<T> key : least) {
+      SortKey<T> at_most = 0;
+      for (const SortKey<T> other : least) at_most += other <= key ? 1 : 0;
       bound = std::min(bound, std::cmp_less(at_most, wanted_) ? bound : key);
     }
     int64_t count = 0;
-    for_each_pack<Key<T>>(length, [&](int64_t first, auto step) SHUNT_VECTOR {
+    for_each_pack<SortKey<T>>(length, [&](int64_t first, auto step) SHUNT_VECTOR {
       std::uint64_t lanes = 0;
-      hn::StoreMaskBits(Tag<Key<T>>(), (step.load(&keys_[first]) <= bound && Pack<Key<T>>::first(step.count)).raw,
+      hn::StoreMaskBits(Tag<SortKey<T>>(),
+                        (step.load(&keys_[first]) <= bound && Pack<SortKey<T>>::first(step.count)).raw,
                         reinterpret_cast<std::uint8_t*>(&lanes));
       for (; lanes != 0; lanes &= lanes - 1) {
         const int64_t index = first + std::countr_zero(lanes);
@@ -106,11 +92,11 @@ class RowSorter {
     return count;
   }
 
-  pool::Vector<Key<T>> keys_;
+  pool::Vector<SortKey<T>> keys_;
   pool::Vector<Entry> entries_;
   std::optional<hwy::Sorter> sorter_;
   int64_t wanted_;
-  Key<T> flip_;
+  SortKey<T> flip_;
 };
 
 void select_rows(const Tensor& self, int64_t dim, bool largest, const Tensor& values, const Tensor& indices) {

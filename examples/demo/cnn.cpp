@@ -7,12 +7,12 @@ namespace {
 
 using shunt::Tensor;
 
-Classifier make_network() {
-  const Tensor first = random_weights({16, 1, 3, 3});
-  const Tensor second = random_weights({32, 16, 3, 3});
-  const Tensor output = random_weights({10, 32 * 7 * 7});
-  const Tensor first_bias = shunt::zeros({16}, shunt::requires_grad());
-  const Tensor second_bias = shunt::zeros({32}, shunt::requires_grad());
+Classifier make_network(shunt::Device device) {
+  const Tensor first = random_weights({16, 1, 3, 3}, device);
+  const Tensor second = random_weights({32, 16, 3, 3}, device);
+  const Tensor output = random_weights({10, 32 * 7 * 7}, device);
+  const Tensor first_bias = shunt::zeros({16}, shunt::requires_grad().device(device));
+  const Tensor second_bias = shunt::zeros({32}, shunt::requires_grad().device(device));
   const auto scores = [=](const Tensor& pixels) {
     Tensor x = pixels.view({-1, 1, 28, 28});
     x = shunt::max_pool2d(shunt::conv2d(x, first, first_bias, 1, 1), 2).relu();

@@ -35,7 +35,8 @@ void train(const Classifier& model, const Pictures& data, int epochs) {
 
   for (int epoch = 0; epoch < epochs; ++epoch) {
     double total = 0;
-    for (double step = 0; const Tensor& batch : shunt::randperm(data.labels.size(0)).split(kBatch)) {
+    for (double step = 0;
+         const Tensor& batch : shunt::randperm(data.labels.size(0), data.labels.options()).split(kBatch)) {
       const Tensor loss =
           shunt::cross_entropy_loss(model.scores(data.pixels.index({batch})), data.labels.index({batch}));
       const std::vector<Tensor> gradients = shunt::autograd::grad(loss, model.parameters);
@@ -62,23 +63,31 @@ double accuracy(const Classifier& model, const Pictures& data) {
 
 }  // namespace
 
-Tensor random_weights(shunt::IntArrayRef sizes) {
-  const Tensor weights = shunt::randn(sizes);
+Tensor random_weights(shunt::IntArrayRef sizes, shunt::Device device) {
+  const Tensor weights = shunt::randn(sizes, device);
   return weights.div_(std::sqrt(weights[0].numel())).requires_grad_();
 }
 
-int train_from_command_line(int argc, char** argv, int epochs, const std::function<Classifier()>& make) try {
+int train_from_command_line(int argc, char** argv, int epochs,
+                            const std::function<Classifier(shunt::Device)>& make) try {
   std::string folder = kDebianDataFolder;
   CLI::App app("Trains a classifier on Fashion-MNIST.");
   app.add_option("--data", folder, "The folder with the data set's four files")->capture_default_str();
   app.add_option("--epochs", epochs, "Passes over the training pictures")
       ->capture_default_str()
       ->check(CLI::PositiveNumber);
+  std::string backend = "cpu";
+  app.add_option("--backend", backend, "Where the tensors live")->capture_default_str();
   CLI11_PARSE(app, argc, argv);
 
-  const Pictures training = load_pictures(folder, "train");
-  const Pictures test = load_pictures(folder, "t10k");
-  const Classifier model = make();
+  const shunt::Device device(backend);
+  const auto load = [&](const char* part) {
+    const Pictures pictures = load_pictures(folder, part);
+    return Pictures{pictures.pixels.to(device), pictures.labels.to(device)};
+  };
+  const Pictures training = load("train");
+  const Pictures test = load("t10k");
+  const Classifier model = make(device);
   train(model, training, epochs);
   std::printf("test accuracy: %.4f\n", accuracy(model, test));
   return 0;

@@ -12,7 +12,7 @@ struct Classifier {
 };
 
 // A layer's weights, scaled for the number of inputs that each output has.
-shunt::Tensor random_weights(shunt::IntArrayRef sizes);
+shunt::Tensor random_weights(shunt::IntArrayRef sizes, shunt::Device device);
 
-// Reads --data and --epochs, trains, and prints "test accuracy: ..." last. Gives the exit status.
-int train_from_command_line(int argc, char** argv, int epochs, const std::function<Classifier()>& make);
+// Reads --data, --epochs and --backend, trains, and prints "test accuracy: ..." last. Gives the exit status.
+int train_from_command_line(int argc, char** argv, int epochs, const std::function<Classifier(shunt::Device)>& make);

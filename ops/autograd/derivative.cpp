@@ -174,14 +174,16 @@ class OperatorNode final : public Node {
     return wanted;
   }
 
-  // One for each result, with zeros for those that got none.
+  // One for each result, with zeros for those that got none and that a formula needs.
   pool::Vector<Tensor> gradients_by_result(std::span<Tensor> gradients) const {
     pool::Vector<Tensor> by_result(op_->schema().results.size());
+    std::uint32_t needed = 0;
+    for (const Formula& formula : derivative_->formulas) needed |= formula.needs_gradients;
     for (std::size_t i = 0; i < by_result.size(); ++i) {
       if (!has(tracked_results_, i)) continue;
       const Output& output = outputs()[output_of(i)];
       Tensor& arrived = gradients[output_of(i)];
-      by_result[i] = arrived.defined() ? std::move(arrived) : zeros(output.sizes, output.options());
+      by_result[i] = arrived.defined() || !has(needed, i) ? std::move(arrived) : zeros(output.sizes, output.options());
     }
     return by_result;
   }

@@ -33,6 +33,7 @@ struct Formula {
   std::uint32_t reads_shapes;  // Saved without their data.
   std::uint32_t reads_results;
   std::uint32_t reads_gradients;
+  std::uint32_t needs_gradients;  // Those of them that are zeros where none has arrived.
   // Gives one value for each argument that it differentiates.
   void (*evaluate)(const FormulaInputs&, Results);
 };

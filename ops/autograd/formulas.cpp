@@ -150,4 +150,11 @@ Tensor unpooled(const Tensor& grad, const Tensor& indices, IntArrayRef sizes, in
       zeros(sizes, grad.options()).flatten(-rank).scatter_add(-1, indices.flatten(-rank), grad.flatten(-rank)), sizes);
 }
 
+Tensor cross_entropy_gradient(const Tensor& grad, const Tensor& of_log_p, const Tensor& log_p, const Tensor& target,
+                              const std::optional<Tensor>& weight, int64_t reduction, int64_t ignore_index,
+                              const Tensor& total_weight) {
+  const Tensor of_loss = _cross_entropy_backward(grad, log_p, target, weight, reduction, ignore_index, total_weight);
+  return of_log_p.defined() ? of_loss + _log_softmax_backward_data(of_log_p, log_p, 1, log_p.dtype()) : of_loss;
+}
+
 }  // namespace shunt

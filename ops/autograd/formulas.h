@@ -15,6 +15,9 @@ inline Tensor scaled(const Tensor& tensor, const Scalar& factor) { return factor
 // Tells the generator that a formula needs only the sizes and dtypes of a list, which is then saved without data.
 inline TensorList shapes_of(TensorList tensors) { return tensors; }
 
+// Tells the generator that a formula takes a gradient as undefined, and not as zeros, where none has arrived.
+inline const Tensor& if_any(const Tensor& gradient) { return gradient; }
+
 // A reduction's gradient, repeated along the dimensions that were reduced.
 Tensor spread(const Tensor& grad, IntArrayRef sizes, OptionalIntArrayRef dims, bool keepdim);
 
@@ -46,6 +49,9 @@ std::tuple<Tensor, Tensor, Tensor> normalize_gradients(const Tensor& grad, const
                                                        const std::optional<Tensor>& weight, const Tensor& mean,
                                                        const Tensor& rstd, bool per_channel, bool centered, double eps,
                                                        ArrayRef<bool> wanted);
+Tensor cross_entropy_gradient(const Tensor& grad, const Tensor& of_log_p, const Tensor& log_p, const Tensor& target,
+                              const std::optional<Tensor>& weight, int64_t reduction, int64_t ignore_index,
+                              const Tensor& total_weight);
 Tensor sum_but_channels(const Tensor& grad);
 // The gradient of pooling the last `rank` dimensions.
 Tensor unpooled(const Tensor& grad, const Tensor& indices, IntArrayRef sizes, int64_t rank);

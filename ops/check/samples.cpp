@@ -1,6 +1,10 @@
 #include <shunt/ops/_draw_uniform.h>
+#include <shunt/ops/check/compare.h>
 #include <shunt/ops/check/samples.h>
+#include <shunt/ops/core/make_tensor.h>
+#include <shunt/ops/core/random.h>
 #include <shunt/ops/empty.h>
+#include <shunt/ops/zeros.h>
 
 namespace shunt {
 namespace {
@@ -81,6 +85,29 @@ bool sample_suits(const Operator& op, const std::string& sample) {
   const auto& self = arguments[0].to<Tensor>();
   const Tensor result = origin(arguments)[0].to<Tensor>();
   return result.sizes() == self.sizes() && can_cast(result.dtype(), self.dtype());
+}
+
+Tensor strided(const Tensor& tensor) {
+  Dims order;
+  for (int64_t d = tensor.dim(); d-- > 0;) order.push_back(d);
+  Geometry geometry = Geometry::dense(tensor.sizes(), order);
+  for (int64_t& stride : geometry.strides) stride *= 2;
+  geometry.offset = 1;
+  return window_on(zeros(geometry.extent() + 1, tensor.options()), {geometry, tensor.dtype()}).copy_(tensor);
+}
+
+Values on_device(const Operator& op, Values arguments, Device device) {
+  arguments = changed(std::move(arguments),
+                      [&](const Tensor& tensor) { return tensor.to(device, tensor.dtype(), false, true); });
+  if (const auto named = op.schema().find_argument("device")) arguments[*named] = device;
+  return arguments;
+}
+
+Values outcome(const Operator& op, const Values& arguments) {
+  manual_seed(0);
+  Values all = op(arguments);
+  for (const Tensor& tensor : tensors_of(arguments)) all.emplace_back(tensor);
+  return all;
 }
 
 }  // namespace shunt

@@ -19,4 +19,21 @@ Values sample_arguments(const Operator& op, const std::string& sample);
 // Whether the sample suits this form: in place, the result must have the sizes and dtype of `self`.
 bool sample_suits(const Operator& op, const std::string& sample);
 
+// The same elements, column-major, with gaps and an offset.
+Tensor strided(const Tensor& tensor);
+
+// The arguments, with each tensor passed through `change`.
+template <class Change>
+Values changed(Values arguments, const Change& change) {
+  for (Value& argument : arguments)
+    argument.replace_tensors([&](const TensorBase& tensor) { return change(as_tensor(tensor)); });
+  return arguments;
+}
+
+// Copies of the tensors on a device, which an argument `device` then names too.
+Values on_device(const Operator& op, Values arguments, Device device);
+
+// Restarts the random stream and calls the operator. Gives the results, and then the tensors as the call left them.
+Values outcome(const Operator& op, const Values& arguments);
+
 }  // namespace shunt

@@ -61,11 +61,28 @@ Tensor composite::nll_loss(const Tensor& self, const Tensor& target, const std::
   return std::get<0>(nll_loss_forward(self, target, weight, reduction, ignore_index));
 }
 
+std::tuple<Tensor, Tensor, Tensor> composite::cross_entropy(const Tensor& self, const Tensor& target,
+                                                            const std::optional<Tensor>& weight, int64_t reduction,
+                                                            int64_t ignore_index) {
+  cross_entropy_shape(self, target, weight, reduction);
+  const Tensor log_p = _log_softmax(self, 1, false);
+  return std::tuple_cat(nll_loss_forward(log_p, target, weight, reduction, ignore_index), std::tuple(log_p));
+}
+
+Tensor composite::cross_entropy_backward(const Tensor& grad_output, const Tensor& log_p, const Tensor& target,
+                                         const std::optional<Tensor>& weight, int64_t reduction, int64_t ignore_index,
+                                         const Tensor& total_weight) {
+  const Tensor of_log_p = nll_loss_backward(grad_output, log_p, target, weight, reduction, ignore_index, total_weight);
+  return _log_softmax_backward_data(of_log_p, log_p, -1, log_p.dtype());
+}
+
 Tensor composite::cross_entropy_loss(const Tensor& self, const Tensor& target, const std::optional<Tensor>& weight,
                                      int64_t reduction, int64_t ignore_index, double label_smoothing) {
   check_reduction(reduction);
   if (!(label_smoothing >= 0 && label_smoothing <= 1))
     fail("'label_smoothing' is from 0 to 1, but got {}", label_smoothing);
+  if (self.dim() == 2 && target.dim() == 1 && label_smoothing == 0)
+    return std::get<0>(_cross_entropy(self, target, weight, reduction, ignore_index));
   const Tensor log_p = _log_softmax(self, class_dim(self), false);
   if (target.sizes() == self.sizes()) {
     check_floating(target, "target");

@@ -131,7 +131,7 @@ Tensor tensor(const std::vector<T>& elements, TensorOptions options = {}) {
 // As in libtorch, `{1, 2}` gives int64 and `{1.0, 2.0}` float32, unless the options name a dtype.
 template <Element T>
 Tensor tensor(std::initializer_list<T> elements, TensorOptions options = {}) {
-  constexpr ScalarType usual = std::array{kBool, kLong, kFloat}[category(scalar_type_of<T>)];
+  constexpr ScalarType usual = std::array<ScalarType, 3>{kBool, kLong, kFloat}[category(scalar_type_of<T>)];
   return tensor(ArrayRef<T>(elements), options.dtype(options.dtype_opt().value_or(usual)));
 }
 

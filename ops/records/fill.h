@@ -2,9 +2,11 @@
 #pragma once
 
 #include <concepts>
+#include <functional>
 #include <string_view>
 
 #include <shunt/dispatcher/registration.h>
+#include <shunt/ops/core/operand.h>
 #include <shunt/ops/core/tensor.h>
 
 namespace shunt {
@@ -26,5 +28,13 @@ Registration register_fill(std::string_view name, Backend backend, void (*fill)(
   static_assert((std::same_as<Parameters, Passed<Parameters>> && ...), "take tensors and scalars by const reference");
   return register_fill(name, backend, reinterpret_cast<ErasedFunction>(fill), kSignature<void, Parameters...>, where);
 }
+
+// Takes the arguments of a pointwise operator, and fills its result.
+using PointwiseFill = std::function<void(Operands operands, const Tensor& result)>;
+// `element` is the arithmetic in the operator's record: a C++ expression in the names of its arguments.
+using PointwiseMaker = PointwiseFill (*)(const Operator& op, std::string_view element);
+
+// Gives a backend every pointwise operator that it has no kernel for, and those that are defined later.
+Registration register_pointwise(Backend backend, PointwiseMaker make, Location where = Location::current());
 
 }  // namespace shunt

@@ -40,8 +40,8 @@ struct Record {
   std::string_view scatter;
 
   Overwrites overwrites = Overwrites::Nothing;
-  bool pointwise = false;  // Whether the record has its arithmetic.
-  bool transfers = false;  // Whether its tensors may be on different devices.
+  std::string_view element;  // The arithmetic of a pointwise operator.
+  bool transfers = false;    // Whether its tensors may be on different devices.
   ViewReads reads = ViewReads::Sizes;
   bool tracked = true;  // Whether autograd ties the view to its base.
 

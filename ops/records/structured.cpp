@@ -1,3 +1,6 @@
+#include <list>
+
+#include <shunt/dispatcher/registry.h>
 #include <shunt/ops/functionalize/layer.h>
 #include <shunt/ops/records/fill.h>
 #include <shunt/ops/records/structured.h>
@@ -22,20 +25,44 @@ const StructuredForms* structured_forms(const Operator& op) {
   return shared != nullptr ? shared->get() : nullptr;
 }
 
+// A backend's way to make pointwise kernels.
+struct PointwiseFamily {
+  Registration serve(StructuredForms forms) const {
+    if (forms.element.empty()) return {};
+    const Kernel* present = serving_kernel(*forms.op, {Layer::Backend, backend});
+    if (present != nullptr && !present->is_fallback && present->key == backend) return {};
+    forms.pointwise_fill = make(*forms.op, forms.element);
+    forms.backend = backend;
+    return register_forms(forms, where);
+  }
+
+  Backend backend;
+  PointwiseMaker make;
+  Location where;
+};
+
+// Under the registry's lock.
+std::list<PointwiseFamily>& pointwise_families() {
+  static auto* const families = new std::list<PointwiseFamily>;  // Never destroyed, as the registry is not.
+  return *families;
+}
+
 }  // namespace
 
 bool has_shape_rule(const Operator& op) { return structured_forms(op) != nullptr; }
 
-bool is_pointwise(const Operator& op) { return has_shape_rule(op) && structured_forms(op)->pointwise; }
+bool is_pointwise(const Operator& op) { return has_shape_rule(op) && !structured_forms(op)->element.empty(); }
 
 bool transfers(const Operator& op) { return has_shape_rule(op) && structured_forms(op)->transfers; }
 
 Registration define_structured(const Record& record, ErasedFunction rule, const Adapters& adapters) {
+  const auto lock = Registry::instance().lock();
   const auto structured = std::make_shared<StructuredForms>();
   Forms forms(record, structured);
-  *structured = {forms.op,          forms.inplace,    forms.out,        &adapters,
-                 record.overwrites, record.pointwise, record.transfers, rule};
+  *structured = {forms.op,          forms.inplace,  forms.out,        &adapters,
+                 record.overwrites, record.element, record.transfers, rule};
   forms.registration += register_forms(*structured, record.where);
+  for (const PointwiseFamily& family : pointwise_families()) forms.registration += family.serve(*structured);
   forms.add_derivatives(record);
   if (forms.inplace != nullptr) forms.add(forms.inplace, Layer::InplaceOrView, adapters.inplace_bookkeeping({}));
   // Without a fill these kernels only check, and as the CPU's they leave devices to the call that follows.
@@ -62,6 +89,19 @@ Registration register_fill(std::string_view name, Backend backend, ErasedFunctio
   forms.fill = fill;
   forms.backend = backend;
   return register_forms(forms, where);
+}
+
+Registration register_pointwise(Backend backend, PointwiseMaker make, Location where) {
+  const auto lock = Registry::instance().lock();
+  const auto family = pointwise_families().insert(pointwise_families().end(), {backend, make, where});
+  Registration all([family] {
+    const auto lock = Registry::instance().lock();
+    pointwise_families().erase(family);
+  });
+  for (const Operator* op : Operator::all()) {
+    if (is_pointwise(*op)) all += family->serve(*structured_forms(*op));
+  }
+  return all;
 }
 
 Device checked_result_device(const StructuredForms& forms, Arguments arguments) {

@@ -13,6 +13,7 @@
 #include <shunt/dispatcher/typed_operator.h>
 #include <shunt/ops/core/make_tensor.h>
 #include <shunt/ops/records/destination.h>
+#include <shunt/ops/records/fill.h>
 #include <shunt/ops/records/record.h>
 #include <shunt/ops/views/inplace_or_view.h>
 
@@ -34,11 +35,12 @@ struct StructuredForms {
   const Operator* out = nullptr;
   const Adapters* adapters = nullptr;
   Overwrites overwrites = Overwrites::Nothing;
-  bool pointwise = false;
+  std::string_view element;
   bool transfers = false;
   ErasedFunction rule = nullptr;
   ErasedFunction fill = nullptr;  // Null on Meta.
   Backend backend = Backend::Meta;
+  PointwiseFill pointwise_fill;  // In the place of `fill`.
 };
 
 Registration define_structured(const Record& record, ErasedFunction rule, const Adapters& adapters);
@@ -76,8 +78,19 @@ class Structured<Result(Parameters...), std::index_sequence<kIndex...>> {
   }
 
   static void fill(const StructuredForms& forms, Parameters... parameters, Each<kIndex, const Tensor&>... results) {
-    if (forms.fill != nullptr && ((results.numel() > 0) || ...))
-      reinterpret_cast<Fill>(forms.fill)(parameters..., results...);
+    if (((results.numel() == 0) && ...)) return;
+    if (forms.fill != nullptr) return reinterpret_cast<Fill>(forms.fill)(parameters..., results...);
+    if constexpr (kCount == 1 && (kIsOperand<Parameters> && ...)) {
+      if (forms.pointwise_fill) fill_pointwise(forms, parameters..., results...);
+    }
+  }
+
+  template <class T>
+  static constexpr bool kIsOperand = std::is_same_v<T, const Tensor&> || std::is_same_v<T, Passed<Scalar>>;
+
+  [[gnu::noinline]] static void fill_pointwise(const StructuredForms& forms, Parameters... operands,
+                                               const Tensor& result) {
+    forms.pointwise_fill({operands...}, result);
   }
 
   // The CPU is the lowest backend, so its kernels never meet another device.
@@ -136,7 +149,7 @@ class Structured<Result(Parameters...), std::index_sequence<kIndex...>> {
     }
     const Device device = device_for(forms, targets..., parameters...);
     if ((accepts(forms, specs[kIndex], targets, parameters...) & ...)) return fill(forms, parameters..., targets...);
-    if (forms.fill != nullptr) write_aside(forms, specs, device, parameters..., targets...);
+    if (forms.fill != nullptr || forms.pointwise_fill) write_aside(forms, specs, device, parameters..., targets...);
   }
 
   [[gnu::noinline]] static void write_aside(const StructuredForms& forms, const TensorSpec* specs, Device device,

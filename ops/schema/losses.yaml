@@ -1,5 +1,5 @@
 namespace: shunt
-includes: [shunt/ops/shapes/losses.h]
+includes: [shunt/ops/autograd/formulas.h, shunt/ops/shapes/losses.h]
 operators:
 
 - func: cross_entropy_loss(Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean, SymInt ignore_index=-100, float label_smoothing=0.0) -> Tensor
@@ -9,6 +9,19 @@ operators:
   - "f32[4,3], i64[4](0, 2)"
   - "f32[2,3,2], i64[2,2](0, 2), reduction=0, ignore_index=1, label_smoothing=0.2"
   - "f32[4,3], f32[4,3](0, 1), f32[3](0.5, 2), label_smoothing=0.1"
+
+- func: _cross_entropy(Tensor self, Tensor target, Tensor? weight, int reduction, SymInt ignore_index) -> (Tensor output, Tensor total_weight, Tensor log_p)
+  doc: nll_loss_forward of the log_softmax of a matrix of scores, and that log_softmax.
+  shape: cross_entropy_shape(self, target, weight, reduction)
+  dispatch: {CompositeExplicitAutograd: cross_entropy}
+  grad:
+    self: cross_entropy_gradient(grad, if_any(grad2), result2, target, weight, reduction, ignore_index, result1)
+  samples: ["f32[4,3], i64[4](0, 2), None, 1, -100", "f32[4,3], i64[4](0, 2), f32[3](0.5, 2), 0, 1"]
+
+- func: _cross_entropy_backward(Tensor grad_output, Tensor log_p, Tensor target, Tensor? weight, int reduction, SymInt ignore_index, Tensor total_weight) -> Tensor
+  doc: The gradient of _cross_entropy, given the results that it gave.
+  dispatch: {CompositeImplicitAutograd: cross_entropy_backward}
+  samples: ["f32[4], f32[4,3](-2, 0), i64[4](0, 2), f32[3](0.5, 2), 0, 1, f32[](1, 4)"]
 
 - func: nll_loss(Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean, SymInt ignore_index=-100) -> Tensor
   doc: Minus the score of each target's class. The mean is weighted, and leaves out ignored targets.

@@ -71,6 +71,16 @@ TensorSpec flip_shape(const Tensor& self, IntArrayRef dims) {
   return fresh(self.sizes(), self.dtype());
 }
 
+TensorSpec reversed(const Tensor& self, IntArrayRef dims) {
+  TensorSpec spec = self.spec();
+  for (const int64_t named : self.dim() > 0 ? dims : IntArrayRef()) {
+    const int64_t dim = wrap_dim(named, self.dim());
+    spec.geometry.offset += (self.size(dim) - 1) * self.stride(dim);
+    spec.geometry.strides[dim] *= -1;
+  }
+  return spec;
+}
+
 TensorSpec cat_shape(TensorList tensors, int64_t dim) {
   if (tensors.empty()) fail("expected at least one tensor");
   TensorSpec spec{{}, tensors[0].dtype()};

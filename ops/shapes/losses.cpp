@@ -39,4 +39,11 @@ TensorSpec nll_loss_backward_shape(const Tensor& grad_output, const Tensor& self
   return {Geometry::contiguous(self.sizes()), self.dtype()};
 }
 
+std::array<TensorSpec, 3> cross_entropy_shape(const Tensor& self, const Tensor& target,
+                                              const std::optional<Tensor>& weight, int64_t reduction) {
+  const auto [loss, total_weight] = nll_loss_shape(self, target, weight, reduction);
+  if (self.dim() != 2) fail("expected scores [N, C], but got {}", self.sizes());
+  return {loss, total_weight, {Geometry::contiguous(self.sizes()), self.dtype()}};
+}
+
 }  // namespace shunt

@@ -17,4 +17,7 @@ std::array<TensorSpec, 2> nll_loss_shape(const Tensor& self, const Tensor& targe
 TensorSpec nll_loss_backward_shape(const Tensor& grad_output, const Tensor& self, const Tensor& target,
                                    const std::optional<Tensor>& weight, int64_t reduction, const Tensor& total_weight);
 
+std::array<TensorSpec, 3> cross_entropy_shape(const Tensor& self, const Tensor& target,
+                                              const std::optional<Tensor>& weight, int64_t reduction);
+
 }  // namespace shunt

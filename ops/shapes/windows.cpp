@@ -111,7 +111,12 @@ std::array<TensorSpec, 2> max_pool_shape(const Tensor& self, IntArrayRef kernel_
   Dims sizes = self.sizes();
   for (std::size_t d = 0; d < rank; ++d) {
     int64_t& size = sizes[sizes.size() - rank + d];
-    size = pooling_window(kernel_size[d], stride[d], padding[d], dilation[d]).count(size, ceil_mode);
+    const Window window = pooling_window(kernel_size[d], stride[d], padding[d], dilation[d]);
+    const int64_t length = std::exchange(size, window.count(size, ceil_mode));
+    // A window that begins in the padding can step over an input that is shorter than its dilation.
+    for (int64_t i = 0; length < window.dilation && i < size && i * window.stride < window.padding; ++i) {
+      if (window.first_inside(i) >= length) fail("a window lies wholly in the padding");
+    }
   }
   return {fresh(sizes, self.dtype()), fresh(sizes, kLong)};
 }

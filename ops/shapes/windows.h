@@ -1,6 +1,7 @@
 // Shape rules of operators that slide a window: convolution, pooling and resampling.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <optional>
 
@@ -16,7 +17,15 @@ struct Window {
   // Refuses numbers that are too small, or so large that they could overflow.
   Window(int64_t size, int64_t stride, int64_t padding, int64_t dilation = 1);
 
-  int64_t reach() const { return ((size - 1) * dilation) + 1; }
+  constexpr int64_t reach() const { return ((size - 1) * dilation) + 1; }
+  // Of the window at a position: the first place that it reads after the padding, and where it ends in that length.
+  constexpr int64_t first_inside(int64_t position) const {
+    const int64_t first = (position * stride) - padding;
+    return first >= 0 ? first : first + ((dilation - 1 - first) / dilation * dilation);
+  }
+  constexpr int64_t end_inside(int64_t position, int64_t length) const {
+    return std::min((position * stride) - padding + reach(), length);
+  }
   // How many fit in a length; at least one must. With `ceil_mode`, the last may hang over the end.
   int64_t count(int64_t length, bool ceil_mode = false) const;
 

@@ -3,6 +3,7 @@
 
 import argparse
 import collections
+import concurrent.futures
 import os
 import pathlib
 import shlex
@@ -12,8 +13,9 @@ import sys
 import tempfile
 import time
 
-HERE = pathlib.Path(__file__).parent
+HERE = pathlib.Path(__file__).resolve().parent
 COMPILER = [*shlex.split(os.environ.get("CXX", "c++")), "-std=c++20", "-O2"]
+PLAIN_COPY = "bandwidth/copy"
 ONE_HEADER = "#include <{0}/ops/add.h>\n{1}::Tensor twice(const {1}::Tensor& x) {{ return {1}::add(x, x); }}\n"
 
 
@@ -32,13 +34,20 @@ def build_peer(prefix: pathlib.Path, build: pathlib.Path) -> pathlib.Path:
         stamp.write_text(str(prefix))
         paths = [f"-L{library}", f"-Wl,-rpath,{library}", f"-Wl,-rpath-link,{library}"]
         libraries = ["-Wl,--no-as-needed", "-ltorch_cpu", "-lc10"]
-        subprocess.run([*COMPILER, *peer_includes(prefix), *sources, *paths, *libraries, "-o", program], check=True)
+        libraries += ["-ltorch_cuda", "-lc10_cuda"] if (library / "libtorch_cuda.so").exists() else []
+        with tempfile.TemporaryDirectory() as folder, concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:
+            commands = [[*COMPILER, *peer_includes(prefix), "-c", str(source)] for source in sources]
+            list(pool.map(lambda command: subprocess.run(command, cwd=folder, check=True), commands))
+            subprocess.run([*COMPILER, *pathlib.Path(folder).iterdir(), *paths, *libraries, "-o", program], check=True)
     return program
 
 
-def nanoseconds(program: pathlib.Path, arguments: list[str]) -> dict[str, float]:
+def nanoseconds(program: pathlib.Path, arguments: list[str], moved: dict[str, float]) -> dict[str, float]:
+    """Also notes in `moved` the bytes that a workload must read and write, where it says."""
     lines = subprocess.run([program, *arguments], check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines()
-    return {name: float(value) for name, value in map(str.split, lines)}
+    rows = [line.split() for line in lines]
+    moved.update((name, float(size)) for name, _, size in rows if float(size) > 0)
+    return {name: float(value) for name, value, _ in rows}
 
 
 def compile_nanoseconds(source: str, flags: list[str]) -> dict[str, float]:
@@ -60,13 +69,16 @@ def duration(value: float) -> str:
     return f"{value / size:.1f} {unit:2}"
 
 
-def report(peer: dict[str, float], ours: dict[str, float]) -> None:
+def report(peer: dict[str, float], ours: dict[str, float], moved: dict[str, float]) -> None:
+    # libtorch leaves a plain copy to the driver, so that is what the memory can do.
+    peak = moved[PLAIN_COPY] / peer[PLAIN_COPY] if PLAIN_COPY in moved else None
     print(f"{'workload':32}{'libtorch':>12}{'shunt':>12}{'ratio':>9}")
     groups = collections.defaultdict(list)
     for name in sorted(ours, key=lambda name: name.partition("/")[0]):
         ratio = peer[name] / ours[name]
         groups[name.partition("/")[0]].append(ratio)
-        print(f"{name:32}{duration(peer[name]):>12}{duration(ours[name]):>12}{ratio:>8.2f}x")
+        share = f"{moved[name] / ours[name] / peak:6.0%} of {peak:.0f} GB/s" if peak and name in moved else ""
+        print(f"{name:32}{duration(peer[name]):>12}{duration(ours[name]):>12}{ratio:>8.2f}x{share}")
     print()
     for group, ratios in groups.items():
         print(f"{group + '/':12} geometric mean {statistics.geometric_mean(ratios):6.2f}x, worst {min(ratios):6.2f}x")
@@ -80,25 +92,29 @@ def main() -> int:
     parser.add_argument("--shift", type=int, default=0, help="added to the sizes, to move them off round numbers")
     parser.add_argument("--only", default="", help="only workloads with this in their names")
     parser.add_argument("--rounds", type=int, default=3, help="turns for each side; the fastest counts")
+    parser.add_argument("--backend", choices=["cpu", "cuda"], default="cpu")
+    parser.add_argument("--build-only", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     prefix, build = options.libtorch.resolve(), options.build.resolve()
     if not (prefix / "include/ATen/ATen.h").exists():
         sys.exit(f"{prefix} is no libtorch prefix: it lacks include/ATen/ATen.h")
 
-    sides = [
-        (build_peer(prefix, build), ONE_HEADER.format("ATen", "at"), peer_includes(prefix)),
-        (build / "tests/benchmarks/benchmarks", ONE_HEADER.format("shunt", "shunt"), shunt_flags(build)),
-    ]
+    programs = [build_peer(prefix, build), build / "tests/benchmarks/benchmarks"]
+    if options.build_only:
+        return 0
+    arguments = [str(options.threads), str(options.shift), options.only, options.backend]
     best: list[dict[str, float]] = [{}, {}]
+    moved: dict[str, float] = {}
     for _ in range(options.rounds):
-        for (program, source, flags), fastest in zip(sides, best, strict=True):
-            times = nanoseconds(program, [str(options.threads), str(options.shift), options.only])
-            if options.only in "compile/one_header":
-                times |= compile_nanoseconds(source, flags)
-            fastest.update((name, min(value, fastest.get(name, value))) for name, value in times.items())
+        times = [nanoseconds(program, arguments, moved) for program in programs]
+        if options.backend == "cpu" and options.only in "compile/one_header":
+            times[0] |= compile_nanoseconds(ONE_HEADER.format("ATen", "at"), peer_includes(prefix))
+            times[1] |= compile_nanoseconds(ONE_HEADER.format("shunt", "shunt"), shunt_flags(build))
+        for side, fastest in zip(times, best, strict=True):
+            fastest.update((name, min(value, fastest.get(name, value))) for name, value in side.items())
     if not best[1]:
         sys.exit(f"no workload has '{options.only}' in its name")
-    report(*best)
+    report(best[0], best[1], moved)
     return 0
 
 

@@ -12,16 +12,16 @@ void variety(const std::string& name, const F& f) {
 }
 
 void layouts(int64_t off) {
-  const Tensor a = lib::randn({900 + off, 1100 + off});
-  const Tensor b = lib::randn({1100 + off, 900 + off}).t();
-  const Tensor sliced = lib::randn({900 + off, 1300}).slice(1, 7, 1107 + off);
-  const Tensor stepped = lib::randn({900 + off, 2200}).slice(1, 0, 2200, 2);
-  const Tensor points = lib::randn({300000 + off, 3});
-  const Tensor tens = lib::randn({100000 + off, 10});
-  const Tensor cube = lib::randn({50 + off, 200, 100});
-  const Tensor image = lib::randn({8, 48, 50 + off, 50});
+  const Tensor a = normal({900 + off, 1100 + off});
+  const Tensor b = normal({1100 + off, 900 + off}).t();
+  const Tensor sliced = normal({900 + off, 1300}).slice(1, 7, 1107 + off);
+  const Tensor stepped = normal({900 + off, 2200}).slice(1, 0, 2200, 2);
+  const Tensor points = normal({300000 + off, 3});
+  const Tensor tens = normal({100000 + off, 10});
+  const Tensor cube = normal({50 + off, 200, 100});
+  const Tensor image = normal({8, 48, 50 + off, 50});
   const Tensor last = image.contiguous(lib::MemoryFormat::ChannelsLast);
-  const Tensor column = lib::randn({900 + off, 1});
+  const Tensor column = normal({900 + off, 1});
   variety("add_transposed", [&] { a + b; });
   variety("add_sliced", [&] { a + sliced; });
   variety("add_column", [&] { a + column; });
@@ -45,7 +45,7 @@ void layouts(int64_t off) {
 }
 
 void dtypes(int64_t off) {
-  const Tensor a = lib::randn({900 + off, 1100 + off});
+  const Tensor a = normal({900 + off, 1100 + off});
   const Tensor brain = a.to(lib::kBFloat16);
   const Tensor half = a.to(lib::kHalf);
   const Tensor wide = a.to(lib::kDouble);
@@ -66,9 +66,9 @@ void dtypes(int64_t off) {
 }
 
 void families(int64_t off) {
-  const Tensor a = lib::randn({900 + off, 1100 + off});
-  const Tensor rows = lib::randint(900, {2000}, lib::kLong);
-  const Tensor places = lib::randint(1100, {900 + off, 300}, lib::kLong);
+  const Tensor a = normal({900 + off, 1100 + off});
+  const Tensor rows = lib::randint(900, {2000}, place.dtype(lib::kLong));
+  const Tensor places = lib::randint(1100, {900 + off, 300}, place.dtype(lib::kLong));
   const Tensor mask = a > 0;
   variety("pow", [&] { a.abs().pow(1.7); });
   variety("sigmoid", [&] { a.sigmoid(); });
@@ -85,14 +85,14 @@ void families(int64_t off) {
 }
 
 void images(int64_t off) {
-  const Tensor image = lib::randn({8, 48, 50 + off, 50});
-  const Tensor channel = lib::rand({48});
-  const Tensor mean = lib::zeros({48});
-  const Tensor variance = lib::ones({48});
-  const Tensor pointwise = lib::randn({64, 48, 1, 1});
-  const Tensor depthwise = lib::randn({48, 1, 3, 3});
+  const Tensor image = normal({8, 48, 50 + off, 50});
+  const Tensor channel = lib::rand({48}, place);
+  const Tensor mean = lib::zeros({48}, place);
+  const Tensor variance = lib::ones({48}, place);
+  const Tensor pointwise = normal({64, 48, 1, 1});
+  const Tensor depthwise = normal({48, 1, 3, 3});
   const Tensor trained = image.clone().requires_grad_(true);
-  const Tensor filter = lib::randn({32, 48, 3, 3}).requires_grad_(true);
+  const Tensor filter = normal({32, 48, 3, 3}).requires_grad_(true);
   variety("pad", [&] { lib::constant_pad_nd(image, {1, 1, 1, 1}); });
   variety("max_pool", [&] { lib::max_pool2d(image, 3, 2, 1); });
   variety("avg_pool", [&] { lib::avg_pool2d(image, 2); });

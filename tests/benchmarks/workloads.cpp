@@ -10,9 +10,9 @@ using std::int64_t;
 
 namespace {
 
-Tensor parameter(const std::vector<int64_t>& size) { return (lib::randn(size) * 0.05).requires_grad_(true); }
+Tensor parameter(const std::vector<int64_t>& size) { return (normal(size) * 0.05).requires_grad_(true); }
 
-Tensor labels(int64_t count, int64_t classes) { return lib::randn({count, classes}).argmax(1); }
+Tensor labels(int64_t count, int64_t classes) { return normal({count, classes}).argmax(1); }
 
 void sgd(std::vector<Tensor>& parameters) {
   lib::NoGradGuard no_grad;
@@ -23,8 +23,8 @@ void sgd(std::vector<Tensor>& parameters) {
 }
 
 void small_ops() {
-  Tensor a = lib::randn({4, 4}), b = lib::randn({4, 4}), row = lib::randn({4});
-  Tensor g = lib::randn({4, 4}).requires_grad_(true);
+  Tensor a = normal({4, 4}), b = normal({4, 4}), row = normal({4});
+  Tensor g = normal({4, 4}).requires_grad_(true);
   measure("small/view", [&] { a.view({16}); });
   measure("small/transpose", [&] { a.transpose(0, 1); });
   measure("small/reshape", [&] { a.reshape({2, 8}); });
@@ -51,7 +51,7 @@ void small_ops() {
 
 void large_ops(int64_t off) {
   const int64_t r = 1024 + off, c = 1024 + 3 * off;
-  Tensor a = lib::randn({r, c}), b = lib::randn({r, c}), row = lib::randn({c});
+  Tensor a = normal({r, c}), b = normal({r, c}), row = normal({c});
   measure("large/add", [&] { a + b; });
   measure("large/add_broadcast", [&] { a + row; });
   measure("large/exp", [&] { a.exp(); });
@@ -67,21 +67,21 @@ void large_ops(int64_t off) {
   measure("large/cumsum", [&] { a.cumsum(1); });
   measure("large/sort", [&] { a.sort(1); });
   measure("large/topk", [&] { a.topk(10, 1); });
-  measure("large/randn", [&] { lib::randn({r, c}); });
+  measure("large/randn", [&] { normal({r, c}); });
   for (int64_t n : {64, 256, 1024}) {
-    Tensor x = lib::randn({n + off, n + off});
+    Tensor x = normal({n + off, n + off});
     measure("dense/mm" + std::to_string(n), [&] { x.mm(x); });
   }
-  Tensor q = lib::randn({4, 8, 256 + off, 64});
+  Tensor q = normal({4, 8, 256 + off, 64});
   measure("dense/attention", [&] { lib::scaled_dot_product_attention(q, q, q, {}, 0.0, true); });
-  Tensor image = lib::randn({8, 32, 28 + off, 28 + off}), weight = lib::randn({64, 32, 3, 3});
+  Tensor image = normal({8, 32, 28 + off, 28 + off}), weight = normal({64, 32, 3, 3});
   measure("dense/conv2d", [&] { lib::conv2d(image, weight); });
 }
 
 void mlp_step(const std::string& name, int64_t batch, int64_t in, int64_t hidden) {
   std::vector<Tensor> p{parameter({hidden, in}), parameter({hidden}), parameter({10, hidden}), parameter({10})};
-  Tensor x = lib::randn({batch, in}), y = labels(batch, 10);
-  measure(name, [&] {
+  Tensor x = normal({batch, in}), y = labels(batch, 10);
+  measure_step(name, [&] {
     lib::cross_entropy_loss(lib::linear(lib::linear(x, p[0], p[1]).relu(), p[2], p[3]), y).backward();
     sgd(p);
   });
@@ -90,9 +90,9 @@ void mlp_step(const std::string& name, int64_t batch, int64_t in, int64_t hidden
 void lstm_step(int64_t off) {
   const int64_t batch = 8 + off, d = 32;
   std::vector<Tensor> p{parameter({4 * d, 2 * d}), parameter({4 * d})};
-  Tensor xs = lib::randn({32, batch, d});
-  measure("train/lstm", [&] {
-    Tensor h = lib::zeros({batch, d}), cell = h;
+  Tensor xs = normal({32, batch, d});
+  measure_step("lstm", [&] {
+    Tensor h = lib::zeros({batch, d}, place), cell = h;
     for (int64_t t = 0; t < 32; ++t) {
       auto gate = lib::linear(lib::cat({xs.select(0, t), h}, 1), p[0], p[1]).chunk(4, 1);
       cell = gate[1].sigmoid() * cell + gate[0].sigmoid() * gate[2].tanh();
@@ -110,7 +110,7 @@ void transformer_step(int64_t off) {
     for (const auto& size : {std::vector<int64_t>{3 * d, d}, {d, d}, {4 * d, d}, {d, 4 * d}})
       p.push_back(parameter(size));
   Tensor tokens = labels(batch * time, vocabulary).view({batch, time}), y = labels(batch * time, vocabulary);
-  measure("train/transformer", [&] {
+  measure_step("transformer", [&] {
     Tensor x = lib::embedding(p[0], tokens);
     for (int w = 1; w < 9; w += 4) {
       auto qkv = lib::linear(lib::layer_norm(x, {d}), p[w])
@@ -131,8 +131,8 @@ void transformer_step(int64_t off) {
 void measure_workloads(int64_t off) {
   small_ops();
   large_ops(off);
-  mlp_step("train/mlp_small", 16 + off, 32, 32);
-  mlp_step("train/mlp_fashion", 64 + off, 784, 128);
+  mlp_step("mlp_small", 16 + off, 32, 32);
+  mlp_step("mlp_fashion", 64 + off, 784, 128);
   lstm_step(off);
   transformer_step(off);
 }

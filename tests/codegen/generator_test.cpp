@@ -121,4 +121,18 @@ TEST_CASE("the compiler reports a mistake in a rule at its line of YAML", "[code
                  "mine.yaml:10:16: error");
 }
 
+TEST_CASE("a backend lists its kernels in a file of its own", "[codegen]") {
+  const Scratch scratch;
+  scratch.write("mine.yaml", kRecord);
+  const auto generate = [&](const std::string& kernels) {
+    scratch.write("chip.yaml", kernels);
+    return scratch.run("\"$BUILD/codegen/shunt-gen\" --name mine --kernels chip.yaml --out made mine.yaml").output;
+  };
+  CHECK(generate("backend: Chip\nkernels:\n  mine::scael: scale\n") ==
+        "chip.yaml:3:3: there is no record of 'mine::scael'; did you mean 'mine::scale'?\n");
+  CHECK(generate("\xEF\xBB\xBF# Café\r\nbackend: Chip\r\nkernels:\r\n  mine::scale: scaled\r\n").empty());
+  CHECK_CONTAINS(scratch.read("made/mine_chip.h"),
+                 "void scaled(const Tensor& self, const Scalar& by, const Tensor& result);");
+}
+
 }  // namespace shunt

@@ -16,7 +16,7 @@ def main() -> int:
         f"{path.relative_to(root)}:{number}: {part}/ may include only {', '.join(allowed)}: {line.strip()}"
         for part, allowed in MAY_INCLUDE.items()
         for path in sorted((root / part).rglob("*"))
-        if path.suffix in (".h", ".cpp")
+        if path.suffix in (".h", ".cpp", ".cuh", ".cu")
         for number, line in enumerate(path.read_text().splitlines(), 1)
         if (found := INCLUDE.match(line)) and found[1] not in allowed
     ]

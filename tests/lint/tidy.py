@@ -10,6 +10,7 @@ import json
 import os
 import pathlib
 import re
+import shutil
 import subprocess
 import sys
 
@@ -17,6 +18,7 @@ ROOT = pathlib.Path(__file__).parents[2].resolve()
 BUILD = ROOT / "build"
 # One of Highway's targets shows all that the others would.
 FLAGS = ["-Wno-unknown-warning-option", "-Wno-ignored-optimization-argument", "-DHWY_COMPILE_ONLY_STATIC"]
+KEPT = re.compile("'?(-I|-D|-isystem|-x|--cuda|-nocuda|-Wno-unknown)")
 
 
 def included_files() -> dict[str, list[pathlib.Path]]:
@@ -31,6 +33,20 @@ def included_files() -> dict[str, list[pathlib.Path]]:
     return files
 
 
+def cuda_entries(inputs: dict[str, list[pathlib.Path]]) -> list[dict[str, str]]:
+    """What nvcc compiled, which the compilation database lacks, with the flags that clang needs for it."""
+    toolkit = pathlib.Path(shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc").parents[1]
+    command = (
+        f"-xcuda --cuda-host-only --cuda-path={toolkit} --cuda-gpu-arch=sm_80 -nocudalib -Wno-unknown-cuda-version "
+        f"-isystem{toolkit}/include/cccl -I../tests/lint/cuda -Iinclude -Iops/generated -Ibackends/cuda"
+    )
+    return [
+        {"file": os.path.relpath(files[0], BUILD), "output": target, "command": command}
+        for target, files in inputs.items()
+        if target.endswith(".cu.o") and files[0].exists()
+    ]
+
+
 @functools.cache
 def digest(path: pathlib.Path) -> bytes:
     return hashlib.sha256(path.read_bytes()).digest()
@@ -43,7 +59,7 @@ def tidy(entry: dict[str, str], inputs: list[pathlib.Path], cache: pathlib.Path)
     passed = cache / hashlib.sha256(command.encode() + b"".join(map(digest, [*inputs, *settings]))).hexdigest()
     if passed.exists():
         return True
-    flags = [flag for flag in re.findall(r"(?:'[^']*'|\S)+", entry["command"]) if flag.strip("'")[:2] in ("-I", "-D")]
+    flags = [flag for flag in re.findall(r"(?:'[^']*'|\S)+", entry["command"]) if KEPT.match(flag)]
     arguments = ["-std=c++20", *FLAGS, *(flag.strip("'") for flag in flags)]
     run = subprocess.run(
         ["clang-tidy-19", "--quiet", source, "--", *arguments], cwd=BUILD, capture_output=True, text=True, check=False
@@ -65,7 +81,7 @@ def main() -> int:
     inputs = included_files()
     entries = [
         entry
-        for entry in json.loads((BUILD / "compile_commands.json").read_text())
+        for entry in [*json.loads((BUILD / "compile_commands.json").read_text()), *cuda_entries(inputs)]
         if entry["file"].startswith("../") and (not chosen or (BUILD / entry["file"]).resolve() in chosen)
     ]
     with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:

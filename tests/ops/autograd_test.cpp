@@ -217,7 +217,7 @@ TEST_CASE("a custom view with a derivative follows writes to its base", "[autogr
                                               [](const Tensor& self) { return self.alias(); });
   const auto pass_on = [](const autograd::FormulaInputs& inputs, Results results) { results[0] = inputs.gradients[0]; };
   registration +=
-      register_kernel("test::whole", "Autograd", autograd::recording_kernel({0, {{1, 0, 0, 0, 1, pass_on}}}));
+      register_kernel("test::whole", "Autograd", autograd::recording_kernel({0, {{1, 0, 0, 0, 1, 1, pass_on}}}));
   const Tensor x = leaf({1});
   const Tensor y = x * 1;
   const Tensor view = Operator::find("test::whole")({y})[0].to<Tensor>();

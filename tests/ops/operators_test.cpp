@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include <shunt/dispatcher/operator.h>
+#include <shunt/ops/records/structured.h>
 
 #include "testing.h"
 
@@ -119,6 +120,34 @@ TEST_CASE("allclose and equal treat NaN and infinity as ATen does", "[ops]") {
   CHECK(x.allclose(x + 1e-6, 1e-5, 1e-8, true));
   CHECK_FALSE(x[0].allclose(x[1]));
   CHECK_FALSE(ones({2}).equal(ones({1})));
+}
+
+TEST_CASE("a backend's one pointwise kernel serves every form, and operators that are defined later", "[ops]") {
+  static std::vector<std::string> calls;
+  const Device device = register_backend({.name = "Tally"});
+  const Registration family =
+      register_pointwise(device.backend(), [](const Operator& /*op*/, std::string_view element) -> PointwiseFill {
+        return [=](Operands operands, const Tensor& result) {
+          calls.push_back(format("{}: {} to {}", element, operands.size(), result.sizes()));
+        };
+      });
+  using Halve = Tensor(const Tensor&);
+  const Registration later =
+      Structured<Halve>::define({.schema = "test::halve(Tensor self) -> Tensor", .element = "self / 2"},
+                                [](const Tensor& self) { return self.spec(); });
+  const Tensor x = allocate({Geometry::contiguous(3)}, device);
+  x.mul_(2);
+  Operator::find("test::halve")({x});
+  CHECK(calls == std::vector<std::string>{"self * other: 2 to [3]", "self / 2: 1 to [3]"});
+}
+
+TEST_CASE("cross entropy saves its log_softmax, so its scores may change before backward", "[ops]") {
+  const Tensor leaf = counting({2, 3}).requires_grad_();
+  const Tensor scores = leaf * 1;
+  const Tensor target = tensor({0, 2});
+  const Tensor loss = cross_entropy_loss(scores, target);
+  scores.zero_();
+  CHECK_CLOSE(autograd::grad(loss, leaf)[0], (leaf.softmax(1) - one_hot(target, 3)) / 2);
 }
 
 }  // namespace shunt

@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include <shunt/ops/check/samples.h>
-#include <shunt/ops/core/make_tensor.h>
 
 #include "testing.h"
 
@@ -19,27 +18,6 @@ void for_each_sample(const Check& check) {
   }
 }
 
-// The results, and then the arguments as the call left them.
-Values outcome(const Operator& op, const Values& arguments) {
-  manual_seed(0);
-  Values all = op(arguments);
-  for (const Tensor& tensor : tensors_of(arguments)) all.emplace_back(tensor);
-  return all;
-}
-
-template <class Change>
-Values changed(Values arguments, const Change& change) {
-  for (Value& argument : arguments)
-    argument.replace_tensors([&](const TensorBase& tensor) { return change(as_tensor(tensor)); });
-  return arguments;
-}
-
-Values on_device(const Operator& op, const std::string& sample, Device device) {
-  Values arguments = changed(sample_arguments(op, sample), [&](const Tensor& tensor) { return tensor.to(device); });
-  if (const auto named = op.schema().find_argument("device")) arguments[*named] = device;
-  return arguments;
-}
-
 void check_same_layouts(Arguments found, Arguments expected) {
   const std::vector<Tensor> a = tensors_of(found);
   const std::vector<Tensor> b = tensors_of(expected);
@@ -48,16 +26,6 @@ void check_same_layouts(Arguments found, Arguments expected) {
     CHECK(a[i].is_view() == b[i].is_view());
     for (std::size_t j = 0; j < i; ++j) CHECK(a[i].is_alias_of(a[j]) == b[i].is_alias_of(b[j]));
   }
-}
-
-// Column-major, with gaps and an offset.
-Tensor strided(const Tensor& tensor) {
-  Dims order;
-  for (int64_t d = tensor.dim(); d-- > 0;) order.push_back(d);
-  Geometry geometry = Geometry::dense(tensor.sizes(), order);
-  for (int64_t& stride : geometry.strides) stride *= 2;
-  geometry.offset = 1;
-  return window_on(zeros(geometry.extent() + 1, tensor.options()), {geometry, tensor.dtype()}).copy_(tensor);
 }
 
 // Such an operator's results may depend on strides, or need data for their sizes.
@@ -105,7 +73,8 @@ bool is_out_form(const Operator& op) {
 TEST_CASE("Meta describes what the CPU gives", "[samples]") {
   for_each_sample([](const Operator& op, const std::string& sample) {
     Values described;
-    const std::string error = error_of([&] { described = outcome(op, on_device(op, sample, kMeta)); });
+    const std::string error =
+        error_of([&] { described = outcome(op, on_device(op, sample_arguments(op, sample), kMeta)); });
     if (needs_data(error)) return;
     REQUIRE(error == "no error");
     const Values computed = outcome(op, sample_arguments(op, sample));
@@ -146,7 +115,7 @@ TEST_CASE("functionalized and lazy calls give eager's values and layouts", "[sam
     const auto run = [&](const Values& arguments) { return outcome(op, arguments); };
     for (const Values& found : {functionalize(run)(sample_arguments(op, sample)),
                                 functionalize(run, Remove::MutationsAndViews)(sample_arguments(op, sample)),
-                                run(on_device(op, sample, kLazy))}) {
+                                run(on_device(op, sample_arguments(op, sample), kLazy))}) {
       CHECK_CLOSE(found, eager);
       check_same_layouts(found, eager);
     }

@@ -5,7 +5,7 @@
 
 #include <shunt/dispatcher/tensor/scalar_type.h>
 
-namespace shunt::cpu {
+namespace shunt {
 
 constexpr ScalarType lane_type(ScalarType dtype) {
   if (dtype == kDouble || dtype == kLong) return dtype;
@@ -24,4 +24,4 @@ decltype(auto) visit_lanes(ScalarType dtype, const Visitor& visitor) {
   return dtype == kLong ? visitor.template operator()<std::int64_t>() : visitor.template operator()<std::int32_t>();
 }
 
-}  // namespace shunt::cpu
+}  // namespace shunt
