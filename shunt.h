@@ -10,5 +10,6 @@
 #include <shunt/ops/core/random.h>
 #include <shunt/ops/core/reduction.h>
 #include <shunt/ops/functionalize/functionalize.h>
+#include <shunt/ops/nested/nested.h>
 #include <shunt/ops/operators.h>
 #include <shunt/ops/views/replay.h>

@@ -80,14 +80,18 @@ void emit_backend(const Model& model, const std::string& name, const std::string
   source.line("  Registration all;");
   for (const std::string& part : parts) source.line("  all += {}();", part);
 
+  const auto emit_kernel = [&](const KernelEntry& kernel, const Schema& schema, const char* function,
+                               const char* cell) {
+    header.line("{} {}({});", result_type(schema), kernel.function.value, parameter_list(schema.arguments));
+    source.line("  all += {}(\"{}\", {}, static_cast<std::add_pointer_t<{}>>({}::{}), {});", function,
+                schema.full_name(), cell, function_type(schema), "::" + name_space, kernel.function.value,
+                location(kernel.function.position));
+  };
   for (const Record* record : model.records()) {
-    const KernelEntry* kernel = kernel_for(*record, key);
-    if (kernel == nullptr) continue;
-    const Schema schema = kernel_schema(*record);
-    header.line("{} {}({});", result_type(schema), kernel->function.value, parameter_list(schema.arguments));
-    source.line("  all += {}(\"{}\", backend, static_cast<std::add_pointer_t<{}>>({}::{}), {});",
-                record->shape ? "register_fill" : "register_kernel", schema.full_name(), function_type(schema),
-                "::" + name_space, kernel->function.value, location(kernel->function.position));
+    if (const KernelEntry* kernel = kernel_for(*record, key))
+      emit_kernel(*kernel, kernel_schema(*record), record->shape ? "register_fill" : "register_kernel", "backend");
+    if (const KernelEntry* kernel = kernel_for(*record, "NestedTensor" + key))
+      emit_kernel(*kernel, record->schema(), "register_kernel", "{Layer::NestedTensor, backend}");
   }
   header.line("\n}}");
   source.line("  return all;\n}}\n\n}}");

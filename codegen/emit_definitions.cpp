@@ -127,14 +127,16 @@ class Definitions {
                  string_literal(record.element ? record.element->value : ""), Scalar(record.transfers));
     if (record.view)
       file_.line("      .reads = ViewReads::{},\n      .tracked = {},", record.reads, Scalar(record.tracked));
+    file_.line("      .nested = NestedRule::{},", record.nested);
     emit_derivative("derivative", record.derivative, "grad");
     emit_derivative("nested_derivative", record.nested_derivative, "nested_grad");
     file_.line("  }}{});", has_rule ? ", " + prefix_ + "rule" : "");
     for (const KernelEntry& kernel : record.kernels) {
       if (!is_composite_key(kernel.key)) continue;
-      file_.line("  all += register_kernel(\"{}\", {}, static_cast<std::add_pointer_t<{}>>(composite::{}), {});",
-                 schema.full_name(), composite_enumerator(kernel.key), function_type(schema), kernel.function.value,
-                 location(kernel.function.position));
+      const bool takes_nested = record.nested_composite || kernel.key.ends_with("NestedTensor");
+      file_.line("  all += register_kernel(\"{}\", {}, {}(static_cast<std::add_pointer_t<{}>>(composite::{})), {});",
+                 schema.full_name(), composite_enumerator(kernel.key), takes_nested ? "" : "for_dense_only",
+                 function_type(schema), kernel.function.value, location(kernel.function.position));
     }
   }
 

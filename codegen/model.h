@@ -69,6 +69,8 @@ struct Record {
   std::optional<Text> element;
   std::string overwrites = "Nothing";  // These two are spelled as the enumerators in ops/records/record.h.
   std::string reads = "Sizes";
+  std::string nested = "None";    // So is this.
+  bool nested_composite = false;  // Whether its CompositeImplicitAutograd kernel takes nested tensors.
   bool transfers = false;
   std::optional<Text> view;
   bool tracked = true;

@@ -14,6 +14,7 @@ namespace shunt::codegen {
 namespace {
 
 constexpr const char* kNestedKey = "AutogradNestedTensor";
+constexpr const char* kNestedComposite = "CompositeImplicitAutogradNestedTensor";
 
 void require_cpp_name(const std::string& name, const Position& position) {
   if (!is_identifier(name) || is_cpp_keyword(name))
@@ -64,6 +65,7 @@ class RecordReader {
     if (const auto variants = node_.find("variants"))
       std::ranges::for_each(variants->items(), [&](const Yaml& item) { read_variant(item.text()); });
     if (const auto dispatch = node_.find("dispatch")) read_dispatch(*dispatch, keys);
+    read_nested();
     if (const auto grad = node_.find("grad")) read_grad(*grad);
     return record_;
   }
@@ -150,12 +152,41 @@ class RecordReader {
   }
 
   void read_dispatch(const Yaml& node, const std::vector<std::string>& keys) {
-    if (record_.view) refuse(node.position(), "a view needs no kernels");
     for (const auto& [key, value] : node.entries()) {
       require_one_of(key, keys, "dispatch key");
+      if (record_.view && key.value != kNestedComposite)
+        refuse(key.position, "a view needs no kernels for dense tensors");
       require_cpp_name(value.text().value, value.position());
       record_.kernels.push_back({key.value, value.text()});
     }
+  }
+
+  // Our own composites read sizes unless they say otherwise. Those of users get nested tensors as any others.
+  void read_nested() {
+    const auto has_kernel = [&](std::string_view part) {
+      return std::ranges::any_of(record_.kernels,
+                                 [&](const KernelEntry& kernel) { return kernel.key.find(part) != std::string::npos; });
+    };
+    if (record_.element && !has_kernel(kNestedComposite)) record_.nested = "Pointwise";
+    if (has_kernel(kNestedComposite) || (!record_.element && has_kernel("NestedTensor"))) record_.nested = "Own";
+    record_.nested_composite = !builtin_;
+    const auto field = node_.find("nested");
+    if (!field) return;
+    record_.nested = enumerator(*field, {"pointwise", "along", "each", "composite"});
+    const bool on_tensors =
+        !schema_.arguments.empty() && schema_.arguments[0].type.is_one_tensor() && !schema_.has_aliases() &&
+        std::ranges::all_of(schema_.results, [](const Parameter& result) { return result.type.is_one_tensor(); });
+    if (has_kernel(kNestedComposite))
+      refuse(field->position(), format("give either 'nested' or a {} kernel", kNestedComposite));
+    if (record_.nested != "Composite") {
+      if (!on_tensors)
+        refuse(field->position(), "this rule needs a tensor as the first argument, and fresh tensors as results");
+      return;
+    }
+    if (!has_kernel("CompositeImplicitAutograd"))
+      refuse(field->position(), "there is no CompositeImplicitAutograd kernel");
+    record_.nested = "Own";
+    record_.nested_composite = true;
   }
 
   void read_grad(const Yaml& node) {
@@ -235,7 +266,7 @@ void read_samples(const Yaml& node, std::span<Record> overloads) {
 void read_record(const Yaml& node, const std::string& name_space, const std::vector<std::string>& keys,
                  SourceFile& file) {
   node.allow_only({"func", "also", "doc", "variants", "shape", "element", "overwrites", "transfers", "view", "reads",
-                   "tracked", "dispatch", "grad", "samples"});
+                   "tracked", "nested", "dispatch", "grad", "samples"});
   std::vector<Text> signatures{node.require("func").text()};
   if (const auto also = node.find("also")) {
     for (const Yaml& item : also->items()) signatures.push_back(item.text());
@@ -280,7 +311,7 @@ void check_names_are_distinct(const Model& model) {
 Model read_model(const std::vector<std::string>& paths, const std::vector<std::string>& backends) {
   std::vector<std::string> keys{"CompositeImplicitAutograd", "CompositeImplicitAutogradNestedTensor",
                                 "CompositeExplicitAutograd", "CompositeExplicitAutogradNonFunctional"};
-  keys.insert(keys.end(), backends.begin(), backends.end());
+  for (const std::string& backend : backends) keys.insert(keys.end(), {backend, "NestedTensor" + backend});
   Model model;
   for (const std::string& path : paths) {
     const Yaml root = Yaml::load(path);

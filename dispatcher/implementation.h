@@ -91,4 +91,9 @@ struct Implementation {
   }
 };
 
+inline Implementation for_dense_only(Implementation implementation) {
+  implementation.kernel.dense_only = true;
+  return implementation;
+}
+
 }  // namespace shunt

@@ -35,6 +35,7 @@ struct Kernel {
   DispatchKey key = Backend::CPU;
   Location where;
   bool is_fallback = false;
+  bool dense_only = false;  // It counts on sizes and strides, so nested tensors never reach it.
   bool is_missing = false;  // It stands where nothing is registered, and only reports that.
 };
 

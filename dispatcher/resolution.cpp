@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <initializer_list>
 
 #include <shunt/dispatcher/backend.h>
@@ -61,6 +62,12 @@ bool decomposes(Kernels kernels, Cell cell) {
 
 const Kernel* resolve(Cell cell, Kernels kernels, Kernels fallbacks) {
   if (cell.layer == Layer::NestedTensor && !cell.nested) return nullptr;
+  const auto dense_only = [](const Kernel* kernel) { return kernel->dense_only; };
+  if (cell.nested && std::ranges::any_of(kernels, dense_only)) {
+    pool::Vector<const Kernel*> others;
+    std::ranges::remove_copy_if(kernels, std::back_inserter(others), dense_only);
+    return resolve(cell, others, fallbacks);
+  }
   const bool bottom = cell.layer <= Layer::NestedTensor;
   const Kernel* kernel = nullptr;
   if (bottom) {

@@ -24,3 +24,4 @@ gates = custom_target(
 custom_operator = executable('custom-operator', 'custom_operator/main.cpp', gates, dependencies: shunt_kernels)
 
 functionalize = executable('functionalize', 'functionalize.cpp', dependencies: shunt)
+sequences = executable('sequences', 'sequences.cpp', dependencies: shunt)

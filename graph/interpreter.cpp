@@ -16,6 +16,10 @@ class Interpreter {
     std::unordered_map<const Storage*, Tensor> moved;
     for (const auto& [name, input] : inputs) {
       const Tensor& host = input.tensor;
+      if (host.is_nested()) {
+        values_[name] = host.to(device).detach().requires_grad_(input.requires_grad);
+        continue;
+      }
       Tensor& storage = moved[host.storage()];
       if (!storage.defined()) {
         const bool whole = host.geometry().is_dense() && std::cmp_equal(host.nbytes(), host.storage()->nbytes());

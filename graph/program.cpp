@@ -6,6 +6,7 @@
 #include <shunt/graph/json_reader.h>
 #include <shunt/graph/program.h>
 #include <shunt/ops/core/make_tensor.h>
+#include <shunt/ops/nested/nested.h>
 #include <shunt/ops/records/view.h>
 #include <shunt/ops/shapes/creation.h>
 
@@ -35,7 +36,15 @@ Tensor read_window(const JsonReader& json, const Tensor& storage) {
 }
 
 Tensor read_tensor(const JsonReader& json) {
-  if (json.find("nested")) json.refuse("shunt has no nested tensors", ErrorKind::Unsupported);
+  if (const auto components = json.find("nested")) {
+    json.allow_only({"nested", "requires_grad"});
+    std::vector<Tensor> each;
+    for (const JsonReader& component : components->items()) {
+      component.allow_only({"dtype", "size", "data", "stride", "offset"});
+      each.push_back(read_tensor(component));
+    }
+    return components->here([&] { return nested_tensor(each); });
+  }
   json.allow_only({"dtype", "size", "data", "stride", "offset", "requires_grad"});
   const ScalarType dtype = read_dtype(json["dtype"]);
   const std::vector<Scalar> numbers = json["data"].numbers();
@@ -66,7 +75,8 @@ Program::Inputs read_inputs(const JsonReader& json) {
     if (!alias) continue;
     input.allow_only({"alias", "size", "stride", "offset"});
     const auto owner = inputs.find(alias->string());
-    if (owner == inputs.end()) alias->refuse(format("there is no input '{}' with data of its own", alias->string()));
+    if (owner == inputs.end() || owner->second.tensor.is_nested())
+      alias->refuse(format("there is no dense input '{}' with data of its own", alias->string()));
     inputs[name] = {read_window(input, owner->second.tensor)};
   }
   return inputs;

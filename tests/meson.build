@@ -23,6 +23,8 @@ tests = executable(
     'ops/compliance_test.cpp',
     'ops/function_test.cpp',
     'ops/functionalize_test.cpp',
+    'ops/nested_programs_test.cpp',
+    'ops/nested_test.cpp',
     'ops/operators_test.cpp',
     'ops/random_programs_test.cpp',
     'ops/random_views.cpp',
@@ -36,6 +38,7 @@ tests = executable(
   ),
   cpp_args: [
     '-DSHUNT_BUILD_FOLDER="@0@"'.format(meson.project_build_root()),
+    '-DSHUNT_SOURCE_FOLDER="@0@"'.format(meson.project_source_root()),
     '-DSHUNT_COMPILER="@0@"'.format(' '.join(compiler.cmd_array())),
   ],
   dependencies: [shunt, catch2, rapidcheck],
@@ -43,12 +46,12 @@ tests = executable(
   build_by_default: false,
 )
 
-programs = [shunt_command, shunt_gen, demo, cnn, custom_operator, functionalize]
-foreach tag : ['dispatcher', 'codegen', 'ops', 'samples', 'autograd', 'views', 'functionalize', 'compliance', 'cpu', 'lazy', 'tools', 'examples']
+programs = [shunt_command, shunt_gen, demo, cnn, custom_operator, functionalize, sequences]
+foreach tag : ['dispatcher', 'codegen', 'ops', 'samples', 'autograd', 'views', 'functionalize', 'nested', 'compliance', 'cpu', 'lazy', 'tools', 'examples']
   test(tag, tests, args: '[@0@]'.format(tag), depends: programs, timeout: 600)
 endforeach
 foreach target : ['avx2', 'plain']
-  test('cpu on ' + target, tests, args: '[cpu],[samples]', env: {'SHUNT_CPU_TARGET': target}, timeout: 600)
+  test('cpu on ' + target, tests, args: '[cpu],[samples],[nested]', env: {'SHUNT_CPU_TARGET': target}, timeout: 600)
 endforeach
 
 if nvcc.found()

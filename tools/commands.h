@@ -16,6 +16,8 @@ int run_programs(const std::string& path, const RunMode& mode);
 int list_operators(const std::string& word);
 // Those that no composite serves, and so a backend needs kernels for.
 int list_primitives();
+// In Markdown, by how they take nested tensors.
+int list_nested();
 
 // Of the operators with the word in their names.
 int check_compliance(const std::string& word);

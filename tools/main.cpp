@@ -41,6 +41,8 @@ int run_command(int argc, char** argv) {
   const CLI::Option* primitives =
       ops->add_flag("--primitives")->description("Only those that a backend needs kernels for");
 
+  const CLI::Option* nested = ops->add_flag("--nested")->description("A table of those that take nested tensors");
+
   std::string name;
   std::vector<std::string> keys;
   bool as_json = false;
@@ -60,6 +62,7 @@ int run_command(int argc, char** argv) {
   CLI11_PARSE(app, argc, argv);
 
   for (const std::string& plugin : plugins) shunt::load_plugin(std::filesystem::absolute(plugin));
+  if (nested->count() > 0) return shunt::tools::list_nested();
   if (ops->parsed())
     return primitives->count() > 0 ? shunt::tools::list_primitives() : shunt::tools::list_operators(word);
   if (compliance->count() > 0) return shunt::tools::check_compliance(word);

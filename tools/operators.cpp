@@ -3,6 +3,8 @@
 #include <array>
 #include <cctype>
 #include <iostream>
+#include <map>
+#include <set>
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -10,6 +12,7 @@
 #include <shunt/dispatcher/registration.h>
 #include <shunt/dispatcher/resolution.h>
 #include <shunt/ops/check/compliance.h>
+#include <shunt/ops/nested/rules.h>
 #include <shunt/ops/records/fill.h>
 
 #include "commands.h"
@@ -20,6 +23,17 @@ namespace {
 bool mentions(std::string_view text, std::string_view word) {
   const auto lower = [](unsigned char letter) { return std::tolower(letter); };
   return word.empty() || !std::ranges::search(text, word, {}, lower, lower).empty();
+}
+
+std::string_view how_lowered(const Operator& op, const Kernel& kernel) {
+  switch (nested::rule_of(kernel)) {
+    case NestedRule::Pointwise: return "Pointwise";
+    case NestedRule::Along: return "Along dimensions";
+    case NestedRule::Each: return "Component by component";
+    default: break;
+  }
+  if (kernel.key.composite == Composite::Implicit) return "Made of the others";
+  return op.schema().has_aliases() ? "Views" : "With a lowering of their own";
 }
 
 struct NamedCell {
@@ -70,6 +84,20 @@ int list_primitives() {
   }
   std::cout << format("The pointwise family, whose arithmetic is in the records: {}\n{} primitives\n", join(pointwise),
                       count);
+  return 0;
+}
+
+int list_nested() {
+  std::map<std::string_view, std::set<std::string>> names;
+  for (const Operator* op : Operator::all()) {
+    const Kernel* kernel = serving_kernel(*op, {Layer::NestedTensor, Backend::CPU, true});
+    if (kernel == nullptr || op->traits().origin != nullptr) continue;
+    const bool fused = kernel->key.composite == Composite::No;
+    if (fused || !op->name().starts_with('_'))
+      names[fused ? "Fused on the CPU" : how_lowered(*op, *kernel)].insert(op->schema().name);
+  }
+  std::cout << "| How | Operators |\n| --- | --- |\n";
+  for (const auto& [how, all] : names) std::cout << format("| {} | `{}` |\n", how, join(all, "`, `"));
   return 0;
 }
 

@@ -32,9 +32,15 @@ Json describe(const Scalar& number, ScalarType dtype) {
 
 Json describe(const Tensor& tensor) {
   if (!tensor.defined()) return nullptr;
+  const NoGradGuard no_grad;
+  if (tensor.is_nested()) {
+    Json components = Json::array();
+    for (const Tensor& component : (tensor.is_meta() ? tensor : tensor.cpu()).unbind())
+      components.push_back(describe(component));
+    return {{"nested", components}};
+  }
   Json described{{"dtype", to_string(tensor.dtype())}, {"size", tensor.sizes().vec()}};
   if (tensor.is_meta()) return described;
-  const NoGradGuard no_grad;
   const Tensor host = tensor.cpu().contiguous();
   const auto* element = static_cast<const std::byte*>(host.data_ptr());
   Json& data = described["data"] = Json::array();
@@ -53,7 +59,7 @@ Json describe(const ProgramResults& results, bool with_gradients) {
       output = {{"value", number.is_bool() ? Json(number.to<bool>()) : describe(number, kDouble)}};
     } else if (const auto& tensor = value.to<Tensor>(); tensor.defined()) {
       output = describe(tensor);
-      output["stride"] = tensor.strides().vec();
+      if (!tensor.is_nested()) output["stride"] = tensor.strides().vec();
       output["storage"] = storages.emplace(tensor.storage(), storages.size()).first->second;
       output["view"] = tensor.is_view();
     }

@@ -37,6 +37,7 @@ cpu_library = static_library(
     'indexing.cpp',
     'loop_nest.cpp',
     'losses.cpp',
+    'nested.cpp',
     'normalize.cpp',
     'pooling.cpp',
     'products.cpp',

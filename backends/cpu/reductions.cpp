@@ -215,8 +215,7 @@ void reduce_dense(Combine combine, const Tensor& input, IntArrayRef order, DimSe
     int64_t outer = 1;
     for (const int64_t size : runs) outer *= size;
     Tensor next = runs.size() > 1 ? allocate({Geometry::contiguous(outer * inner), input.dtype()}, kCPU) : Tensor();
-    HWY_DYNAMIC_DISPATCH(reducer)(combine, input.dtype())(source, {outer, length, inner},
-                                                          (next.defined() ? next : totals).raw_data());
+    reduce_loop(combine, input.dtype())(source, {outer, length, inner}, (next.defined() ? next : totals).raw_data());
     runs.back() *= inner;
     partial = std::move(next);
   }
@@ -252,13 +251,15 @@ void locate_extremes(const Tensor& self, std::optional<int64_t> dim, bool greate
 
 }  // namespace
 
+ReduceMiddle reduce_loop(Combine combine, ScalarType lanes) { return HWY_DYNAMIC_DISPATCH(reducer)(combine, lanes); }
+
 void reduce(Combine combine, const Tensor& self, OptionalIntArrayRef dims, const Tensor& result) {
   if (self.numel() == 0) return fill_elements(result, combine == Combine::Product ? 1 : 0);
   const DimSet reduced = DimSet::reduced(dims, self.dim());
   const ScalarType lanes = lane_type(result.dtype());
   const bool converts = self.dtype() != lanes || result.dtype() != lanes;
   if (const auto middle = converts ? std::nullopt : as_middle(self, reduced)) {
-    return HWY_DYNAMIC_DISPATCH(reducer)(combine, lanes)(self.raw_data(), *middle, result.raw_data());
+    return reduce_loop(combine, lanes)(self.raw_data(), *middle, result.raw_data());
   }
   const Dims order = self.geometry().stride_order();
   if (!converts && self.is_contiguous()) return reduce_dense(combine, self, order, reduced, result);

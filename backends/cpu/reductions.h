@@ -20,6 +20,8 @@ struct Middle {
 
 // To contiguous [outer, inner], in one of the types that kernels compute in.
 using ReduceMiddle = void (*)(const void* elements, Middle middle, void* results);
+// `length` must be at least 1.
+ReduceMiddle reduce_loop(Combine combine, ScalarType lanes);
 
 // The result is contiguous, with or without the reduced dimensions. The elements take its dtype first.
 void reduce(Combine combine, const Tensor& self, OptionalIntArrayRef dims, const Tensor& result);

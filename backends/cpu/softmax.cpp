@@ -4,6 +4,7 @@
 #include <limits>
 
 #include <shunt/backends/cpu/rows.h>
+#include <shunt/backends/cpu/softmax.h>
 #include <shunt/ops/core/lane_types.h>
 
 #include "operators_cpu.h"
@@ -38,14 +39,88 @@ void forward_row(const T* x, T* y, int64_t length) {
   });
 }
 
+// `total` is the line's sum of the gradient, for softmax times the result.
+template <class T, bool kLog>
+HWY_INLINE Pack<T> gradient_of(Pack<T> grad, Pack<T> y, Pack<T> total) {
+  return kLog ? grad - (exp(y) * total) : y * (grad - total);
+}
+
+// The sum of `term(i)` from `first` to `end` in steps. Partial sums keep a long line accurate.
+template <class T, class Term>
+HWY_INLINE Pack<T> sum_down(int64_t first, int64_t end, int64_t step, const Term& term) {
+  Pack<T> total = 0;
+  while (first < end) {
+    Pack<T> part = 0;
+    for (const int64_t last = std::min(end, first + (256 * step)); first < last; first += step)
+      part = part + term(first);
+    total = total + part;
+  }
+  return total;
+}
+
 template <class T, bool kLog>
 void backward_row(const T* grad, const T* y, T* result, int64_t length) {
   const Pack<T> total = sum_over<T>(length, [&](int64_t i, auto step) SHUNT_VECTOR {
     return kLog ? step.load(grad + i) : step.load(grad + i) * step.load(y + i);
   });
   for_each_pack<T>(length, [&](int64_t i, auto step) SHUNT_VECTOR {
-    const Pack<T> g = step.load(grad + i);
-    step.store(kLog ? g - (exp(step.load(y + i)) * total) : step.load(y + i) * (g - total), result + i);
+    step.store(gradient_of<T, kLog>(step.load(grad + i), step.load(y + i), total), result + i);
+  });
+}
+
+// Where the middle is not innermost, each lane is one line.
+template <class T, bool kLog>
+void forward_middle(const void* input, Middle middle, void* result) {
+  const int64_t inner = middle.inner;
+  const int64_t end = middle.length * inner;
+  for (int64_t plane = 0; plane < middle.outer; ++plane) {
+    const T* x = static_cast<const T*>(input) + (plane * end);
+    T* y = static_cast<T*>(result) + (plane * end);
+    if (inner == 1) {
+      forward_row<T, kLog>(x, y, end);
+      continue;
+    }
+    for_each_pack<T>(inner, [&](int64_t first, auto step) SHUNT_VECTOR {
+      Pack<T> greatest = -std::numeric_limits<T>::infinity();
+      for (int64_t i = first; i < end; i += inner) greatest = fast_max(greatest, step.load(x + i));
+      const Pack<T> total = sum_down<T>(first, end, inner, [&](int64_t i) SHUNT_VECTOR {
+        const Pack<T> power = exp(step.load(x + i) - greatest);
+        if constexpr (!kLog) step.store(power, y + i);
+        return power;
+      });
+      const Pack<T> scale = kLog ? log(total) : 1 / total;
+      for (int64_t i = first; i < end; i += inner)
+        step.store(kLog ? step.load(x + i) - greatest - scale : step.load(y + i) * scale, y + i);
+    });
+  }
+}
+
+template <class T, bool kLog>
+void backward_middle(const void* grad, const void* output, Middle middle, void* result) {
+  const int64_t inner = middle.inner;
+  const int64_t end = middle.length * inner;
+  for (int64_t plane = 0; plane < middle.outer; ++plane) {
+    const T* g = static_cast<const T*>(grad) + (plane * end);
+    const T* y = static_cast<const T*>(output) + (plane * end);
+    T* out = static_cast<T*>(result) + (plane * end);
+    if (inner == 1) {
+      backward_row<T, kLog>(g, y, out, end);
+      continue;
+    }
+    for_each_pack<T>(inner, [&](int64_t first, auto step) SHUNT_VECTOR {
+      const Pack<T> total = sum_down<T>(first, end, inner, [&](int64_t i) SHUNT_VECTOR {
+        return kLog ? step.load(g + i) : step.load(g + i) * step.load(y + i);
+      });
+      for (int64_t i = first; i < end; i += inner)
+        step.store(gradient_of<T, kLog>(step.load(g + i), step.load(y + i), total), out + i);
+    });
+  }
+}
+
+SoftmaxLoops loops_for(ScalarType lanes, bool logarithm) {
+  return visit_floating_lanes(lanes, [&]<class T>() {
+    return logarithm ? SoftmaxLoops{forward_middle<T, true>, backward_middle<T, true>}
+                     : SoftmaxLoops{forward_middle<T, false>, backward_middle<T, false>};
   });
 }
 
@@ -80,6 +155,11 @@ namespace shunt::cpu {
 
 HWY_EXPORT(forward);
 HWY_EXPORT(backward);
+HWY_EXPORT(loops_for);
+
+SoftmaxLoops softmax_loops(ScalarType lanes, bool logarithm) {
+  return HWY_DYNAMIC_DISPATCH(loops_for)(lanes, logarithm);
+}
 
 void softmax(const Tensor& self, int64_t dim, bool /*half_to_float*/, const Tensor& result) {
   HWY_DYNAMIC_DISPATCH(forward)(self, dim, false, result);

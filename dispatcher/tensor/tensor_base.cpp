@@ -25,6 +25,7 @@ TensorImpl::TensorImpl(Device place, Ref<Storage> memory, TensorSpec described)
 
 void* TensorBase::data_ptr() const {
   if (storage() == nullptr) fail("data_ptr: the tensor is undefined");
+  if (is_nested()) unsupported("data_ptr: the tensor is nested; ask its values() or a component");
   if (const Ref<DeferredContents> deferred = storage()->deferred) deferred->materialize(*storage());
   if (storage()->data() != nullptr) return raw_data();
   if (numel() > 0) unsupported("data_ptr: a tensor on {} has no memory", device());
@@ -33,18 +34,24 @@ void* TensorBase::data_ptr() const {
 
 void TensorBase::fail_no_dimension(int64_t d) const { fail("{} has no dimension {}", summary(*this), d); }
 
+void TensorBase::fail_ragged(int64_t d) const {
+  fail("dimension {} of {} is ragged, so it has no one size; see component_sizes()", d, summary(*this));
+}
+
 void TensorBase::fail_dtype(ScalarType asked) const {
   fail("data_ptr: asked for {} elements, but the tensor holds {}", asked, dtype());
 }
 
 std::string summary(const TensorBase& tensor) {
   if (!tensor.defined()) return "undefined";
-  const std::string text = format("{}{}", short_name(tensor.dtype()), tensor.sizes());
+  const std::string text =
+      format("{}{}{}", tensor.is_nested() ? "nested " : "", short_name(tensor.dtype()), tensor.sizes());
   return tensor.is_cpu() ? text : format("{}@{}", text, tensor.device());
 }
 
 bool overlap(const TensorBase& a, const TensorBase& b) {
-  return a.is_alias_of(b) && overlap(a.geometry(), a.element_size(), b.geometry(), b.element_size());
+  return a.is_alias_of(b) &&
+         (a.is_nested() || b.is_nested() || overlap(a.geometry(), a.element_size(), b.geometry(), b.element_size()));
 }
 
 }  // namespace shunt

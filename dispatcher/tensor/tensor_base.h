@@ -56,7 +56,8 @@ class TensorImpl final : public RefCounted {
   // The rest belongs to the layers.
 
   Ref<TensorImpl> base;           // What autograd tracks this as a view of. A base has no base.
-  const TensorImpl* root = this;  // The base, or else this.
+  const TensorImpl* root = this;  // The base, or else this; for a nested one, its buffer.
+  Ref<RefCounted> nested;         // The buffer and the components of a nested tensor.
   Ref<RefCounted> view_step;      // The last of the views that led here.
   Ref<RefCounted> history;        // The autograd node that made it,
   std::uint32_t output = 0;       // and which of that node's results it is.
@@ -117,11 +118,16 @@ class TensorBase {
   IntArrayRef strides() const { return geometry().strides; }
   int64_t storage_offset() const { return geometry().offset; }
   int64_t dim() const { return geometry().dim(); }
-  int64_t size(int64_t d) const { return sizes()[existing_dim(d)]; }
+  // A ragged dimension has -1 in `sizes`, and no `size`.
+  int64_t size(int64_t d) const {
+    const int64_t found = sizes()[existing_dim(d)];
+    if (found < 0) fail_ragged(d);
+    return found;
+  }
   int64_t stride(int64_t d) const { return strides()[existing_dim(d)]; }
   int64_t numel() const { return impl_->numel; }
   bool is_contiguous(MemoryFormat format = MemoryFormat::Contiguous) const {
-    return format == MemoryFormat::Contiguous ? impl_->contiguous : geometry().is_contiguous(format);
+    return format == MemoryFormat::Contiguous ? impl_->contiguous : !is_nested() && geometry().is_contiguous(format);
   }
 
   ScalarType dtype() const { return impl_->spec.dtype; }
@@ -132,6 +138,7 @@ class TensorBase {
 
   Device device() const { return impl_->device; }
   bool is_cpu() const { return device().is_cpu(); }
+  bool is_nested() const { return impl_->keys.has(Layer::NestedTensor); }
   bool is_meta() const { return device().is_meta(); }
 
   Storage* storage() const { return impl_->storage.get(); }
@@ -166,6 +173,7 @@ class TensorBase {
     return d < 0 ? d + dim() : d;
   }
   [[noreturn]] void fail_no_dimension(int64_t d) const;
+  [[noreturn]] void fail_ragged(int64_t d) const;
   [[noreturn]] void fail_dtype(ScalarType asked) const;
 
   TensorImpl* impl_ = TensorImpl::undefined();
@@ -174,7 +182,7 @@ class TensorBase {
 // "f32[2, 3]", with the device unless that is the CPU.
 std::string summary(const TensorBase& tensor);
 
-// Whether two tensors have a byte in common.
+// Whether two tensors have a byte in common. A nested one counts as its whole storage.
 bool overlap(const TensorBase& a, const TensorBase& b);
 
 }  // namespace shunt

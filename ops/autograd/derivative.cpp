@@ -6,13 +6,17 @@
 #include <shunt/ops/autograd/grad_mode.h>
 #include <shunt/ops/autograd/history.h>
 #include <shunt/ops/core/make_tensor.h>
-#include <shunt/ops/zeros.h>
 
 namespace shunt::autograd {
 namespace {
 
 constexpr bool has(std::uint32_t set, std::size_t index) { return (set >> index & 1U) != 0; }
 constexpr std::uint32_t only(std::size_t index) { return 1U << index; }
+
+Tensor without_data(const TensorBase& tensor) {
+  if (!tensor.is_nested()) return make_tensor(tensor.device(), Ref<Storage>(), tensor.spec());
+  return nested::nest(without_data(nested::buffer_of(tensor)), nested::shared(nested::components_of(tensor)));
+}
 
 class OperatorNode final : public Node {
  public:
@@ -57,8 +61,7 @@ class OperatorNode final : public Node {
         saved_[i] = arguments[i].map_tensors(
             [&](const TensorBase& tensor) { return keep(about_to_change ? as_tensor(tensor).clone() : tensor, i); });
       } else {
-        saved_[i] = arguments[i].map_tensors(
-            [](const TensorBase& tensor) { return make_tensor(tensor.device(), Ref<Storage>(), tensor.spec()); });
+        saved_[i] = arguments[i].map_tensors(without_data);
       }
     }
   }
@@ -77,7 +80,7 @@ class OperatorNode final : public Node {
         if (!has(differentiable, i) || !result.defined() || !result.is_floating_point()) return;
         if (declared.type.written) return record_write(result, *this);
         // A kernel may have returned a view of a temporary, or a tensor that somebody else holds.
-        if (declared.alias.empty() && (result.is_view() || !result.impl()->unique())) {
+        if (declared.alias.empty() && (result.is_view() || !result.impl()->unique() || result.is_nested())) {
           const_cast<TensorBase&>(result) = twin_of(result);
         }
         // A view taken beneath this layer only seemed to be taken while gradients were off.
@@ -183,7 +186,7 @@ class OperatorNode final : public Node {
       if (!has(tracked_results_, i)) continue;
       const Output& output = outputs()[output_of(i)];
       Tensor& arrived = gradients[output_of(i)];
-      by_result[i] = arrived.defined() || !has(needed, i) ? std::move(arrived) : zeros(output.sizes, output.options());
+      by_result[i] = arrived.defined() || !has(needed, i) ? std::move(arrived) : output.zeros();
     }
     return by_result;
   }

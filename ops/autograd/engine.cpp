@@ -7,6 +7,7 @@
 #include <shunt/ops/autograd/engine.h>
 #include <shunt/ops/autograd/grad_mode.h>
 #include <shunt/ops/autograd/history.h>
+#include <shunt/ops/nested/dense.h>
 #include <shunt/ops/ones.h>
 #include <shunt/ops/zeros.h>
 
@@ -17,6 +18,10 @@ namespace {
 template <class T>
 using NodeMap = boost::unordered_flat_map<const Node*, T, boost::hash<const Node*>, std::equal_to<>,
                                           pool::Allocator<std::pair<const Node* const, T>>>;
+
+bool fits(const Tensor& gradient, const nested::Components& components) {
+  return gradient.is_nested() && nested::components_of(gradient).has_sizes_of(components);
+}
 
 // Which nodes matter to `grad`.
 class Relevance {
@@ -56,7 +61,13 @@ class Engine final : Backflow {
   void send(const Edge& edge, Tensor gradient) {
     if (!gradient.defined() || !matters(edge)) return;
     const Node::Output& output = edge.node->outputs()[edge.output];
-    if (gradient.geometry().sizes != output.sizes) gradient = gradient.sum_to_size(output.sizes);
+    if (!output.components && (gradient.geometry().sizes != output.sizes || gradient.is_nested()))
+      gradient = gradient.sum_to_size(output.sizes);
+    if (output.components && !fits(gradient, *output.components)) [[unlikely]] {
+      const int64_t size = output.components->total(output.components->dim());
+      const auto packed = output.components->contiguous();
+      gradient = as_nested_gradient(as_buffer_gradient(gradient, *packed, size), *packed);
+    }
     if (gradient.dtype() != output.dtype || gradient.device() != output.device)
       gradient = gradient.to(output.options());
     Tensor& sum = slot(edge);
@@ -149,10 +160,12 @@ class Engine final : Backflow {
   std::priority_queue<Pending, pool::Vector<Pending>> ready_;
 };
 
-pool::Vector<Edge> edges_of(TensorList tensors, std::string_view noun) {
+// With `of_buffers`, a nested tensor's is that of its buffer, which every gradient passes through.
+pool::Vector<Edge> edges_of(TensorList tensors, std::string_view noun, bool of_buffers = false) {
   pool::Vector<Edge> edges;
   for (const Tensor& tensor : tensors) {
-    if (edges.emplace_back(gradient_edge(tensor))) continue;
+    if (edges.emplace_back(gradient_edge(of_buffers && tensor.is_nested() ? nested::buffer_of(tensor) : tensor)))
+      continue;
     fail(
         "backward: {} {}, {}, does not need gradients; was it computed under a NoGradGuard, or from no tensor with "
         "requires_grad_()?",
@@ -171,10 +184,17 @@ void seed(Engine& engine, std::span<const Edge> roots, TensorList outputs, Tenso
       fail("backward: output {} has sizes {}, so its gradient must be given; or take its sum() first", i,
            outputs[i].sizes());
     }
-    if (given && gradients[i].sizes() != outputs[i].sizes()) {
-      fail("backward: output {} has sizes {}, but its gradient has {}", i, outputs[i].sizes(), gradients[i].sizes());
+    const Node::Output& output = roots[i].node->outputs()[roots[i].output];
+    if (given && (output.components ? !fits(gradients[i], *output.components)
+                                    : gradients[i].is_nested() || gradients[i].sizes() != outputs[i].sizes())) {
+      fail("backward: output {} has sizes {}, but its gradient has {}", i, nested::describe_sizes(outputs[i]),
+           nested::describe_sizes(gradients[i]));
     }
-    engine.send(roots[i], given ? gradients[i] : ones(outputs[i].sizes(), outputs[i].options()));
+    if (given) {
+      engine.send(roots[i], gradients[i]);
+    } else {
+      engine.send(roots[i], output.components ? output.zeros() + 1 : ones(output.sizes, output.options()));
+    }
   }
 }
 
@@ -191,7 +211,7 @@ void backward(TensorList outputs, TensorList grad_outputs, std::optional<bool> r
 std::vector<Tensor> grad(TensorList outputs, TensorList inputs, TensorList grad_outputs,
                          std::optional<bool> retain_graph, bool create_graph, bool allow_unused) {
   const pool::Vector<Edge> roots = edges_of(outputs, "output");
-  const pool::Vector<Edge> wanted = edges_of(inputs, "input");
+  const pool::Vector<Edge> wanted = edges_of(inputs, "input", true);
   const Relevance relevance(roots, wanted);
   const AutoGradMode mode(create_graph);
   Engine engine(&relevance, retain_graph.value_or(create_graph));
@@ -201,6 +221,8 @@ std::vector<Tensor> grad(TensorList outputs, TensorList inputs, TensorList grad_
     for (const std::size_t i : relevance.wanted_at(node)) found[i] = gradients[wanted[i].output];
   });
   for (std::size_t i = 0; i < found.size(); ++i) {
+    if (found[i].defined() && inputs[i].is_nested())
+      found[i] = as_nested_gradient(found[i], nested::components_of(inputs[i]));
     if (found[i].defined() || allow_unused) continue;
     fail("grad: the outputs do not depend on input {}; pass allow_unused if that is intended", i);
   }

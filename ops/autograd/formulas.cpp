@@ -3,6 +3,8 @@
 #include <shunt/ops/autograd/formulas.h>
 #include <shunt/ops/autograd/grad_mode.h>
 #include <shunt/ops/composites/normalization.h>
+#include <shunt/ops/empty.h>
+#include <shunt/ops/nested/handle.h>
 #include <shunt/ops/operators.h>
 #include <shunt/ops/shapes/creation.h>
 #include <shunt/ops/shapes/reductions.h>
@@ -42,6 +44,14 @@ std::tuple<Tensor, Tensor> scatter_product_gradients(const Tensor& grad, const T
 Tensor spread(const Tensor& grad, IntArrayRef sizes, OptionalIntArrayRef dims, bool keepdim) {
   if (keepdim || grad.dim() == 0) return grad.expand(sizes);
   return grad.view(reduced_sizes(sizes, DimSet::reduced(dims, std::ssize(sizes)), true)).expand(sizes);
+}
+
+Tensor spread_nested(const Tensor& grad, const Tensor& like, OptionalIntArrayRef dims, bool keepdim) {
+  const DimSet reduced = DimSet::reduced(dims, like.dim());
+  Tensor kept = grad;
+  for (int64_t d = 0; !keepdim && grad.dim() > 0 && d < like.dim(); ++d)
+    kept = reduced.has(d) ? kept.unsqueeze(d) : kept;
+  return nested::nest(empty(like.numel(), grad.options()), nested::components_of(like).contiguous()).copy_(kept);
 }
 
 Tensor product_like(const Geometry& operand, const Tensor& left, const Tensor& right) {
@@ -84,8 +94,12 @@ Tensor gelu_tanh_gradient(const Tensor& grad, const Tensor& self) {
 }
 
 Tensor extreme_gradient(const Tensor& grad, const Tensor& self, const Tensor& result, IntArrayRef dims, bool keepdim) {
-  const Tensor chosen = (self == spread(result, self.sizes(), dims, keepdim)).logical_or(self.isnan());
-  return where(chosen, spread(grad / chosen.sum(dims, keepdim), self.sizes(), dims, keepdim), 0);
+  const auto spread_out = [&](const Tensor& reduced) {
+    return self.is_nested() ? spread_nested(reduced, self, dims, keepdim)
+                            : spread(reduced, self.sizes(), dims, keepdim);
+  };
+  const Tensor chosen = (self == spread_out(result)).logical_or(self.isnan());
+  return where(chosen, spread_out(grad / chosen.sum(dims, keepdim)), 0);
 }
 
 Tensor product_of_others(const Tensor& self, int64_t dim) {

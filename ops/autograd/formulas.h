@@ -14,12 +14,16 @@ inline Tensor scaled(const Tensor& tensor, const Scalar& factor) { return factor
 
 // Tells the generator that a formula needs only the sizes and dtypes of a list, which is then saved without data.
 inline TensorList shapes_of(TensorList tensors) { return tensors; }
+inline const Tensor& shapes_of(const Tensor& tensor) { return tensor; }
 
 // Tells the generator that a formula takes a gradient as undefined, and not as zeros, where none has arrived.
 inline const Tensor& if_any(const Tensor& gradient) { return gradient; }
 
 // A reduction's gradient, repeated along the dimensions that were reduced.
 Tensor spread(const Tensor& grad, IntArrayRef sizes, OptionalIntArrayRef dims, bool keepdim);
+
+// The same in the sizes of a nested tensor, whose data it does not read.
+Tensor spread_nested(const Tensor& grad, const Tensor& like, OptionalIntArrayRef dims, bool keepdim);
 
 // left * right, column-major if `operand` is, so that a weight used transposed gets its gradient in its own layout.
 Tensor product_like(const Geometry& operand, const Tensor& left, const Tensor& right);

@@ -3,7 +3,6 @@
 #include <shunt/ops/autograd/function.h>
 #include <shunt/ops/autograd/history.h>
 #include <shunt/ops/core/make_tensor.h>
-#include <shunt/ops/zeros.h>
 
 namespace shunt::autograd {
 namespace {
@@ -38,7 +37,7 @@ class FunctionNode final : public Node {
     std::vector<Tensor> saved(saved_.size());
     std::ranges::transform(saved_, saved.begin(), [&](const Saved& each) { return restored(each); });
     for (std::size_t i = 0; i < gradients.size(); ++i) {
-      if (!gradients[i].defined()) gradients[i] = zeros(outputs()[i].sizes, outputs()[i].options());
+      if (!gradients[i].defined()) gradients[i] = outputs()[i].zeros();
     }
     std::vector<Tensor> found = function_(saved, gradients);
     if (found.size() != edges().size())

@@ -5,17 +5,23 @@
 #include <shunt/ops/autograd/grad_mode.h>
 #include <shunt/ops/autograd/gradcheck.h>
 #include <shunt/ops/check/compare.h>
-#include <shunt/ops/zeros.h>
+#include <shunt/ops/nested/dense.h>
+#include <shunt/ops/zeros_like.h>
 
 namespace shunt::autograd {
 namespace {
+
+// Of a contiguous tensor, as a view.
+Tensor elements_in(const Tensor& tensor) { return tensor.is_nested() ? nested::flat(tensor) : tensor.view({-1}); }
+
+Tensor contiguous_zeros_like(const Tensor& tensor) { return zeros_like(tensor.detach(), {}, MemoryFormat::Contiguous); }
 
 // Fresh leaves with the inputs' values, and one element moved.
 std::vector<Tensor> leaves_like(TensorList inputs, std::size_t moved = 0, int64_t element = 0, double distance = 0) {
   std::vector<Tensor> leaves;
   for (const Tensor& input : inputs) {
     const Tensor& leaf = leaves.emplace_back(input.detach().clone(MemoryFormat::Contiguous));
-    if (distance != 0 && leaves.size() == moved + 1) leaf.view({-1})[element].add_(distance);
+    if (distance != 0 && leaves.size() == moved + 1) elements_in(leaf)[element].add_(distance);
     leaf.requires_grad_(input.requires_grad());
   }
   return leaves;
@@ -25,8 +31,8 @@ std::vector<Tensor> leaves_like(TensorList inputs, std::size_t moved = 0, int64_
 std::vector<std::vector<double>> jacobian(const Tensor& result, const Tensor& input) {
   std::vector<std::vector<double>> rows(result.numel());
   for (int64_t i = 0; i < result.numel() && result.requires_grad(); ++i) {
-    const Tensor cotangent = zeros(result.sizes(), result.options());
-    cotangent.view({-1})[i].fill_(1);
+    const Tensor cotangent = contiguous_zeros_like(result);
+    elements_in(cotangent)[i].fill_(1);
     const Tensor gradient = grad(result, input, cotangent, true, false, true)[0];
     if (gradient.defined()) rows[i] = elements_of(gradient);
   }
@@ -80,7 +86,9 @@ void gradgradcheck(const TensorFunction& function, TensorList inputs, GradcheckO
   };
   std::vector<Tensor> all = inputs.vec();
   for (const Tensor& result : needing_gradients(function(leaves_like(inputs)))) {
-    all.push_back(_draw_normal(result.sizes(), 0, std::ssize(all), kDouble, result.device()).requires_grad_());
+    const Tensor cotangent = contiguous_zeros_like(result).to(kDouble);
+    elements_in(cotangent).copy_(_draw_normal(result.numel(), 0, std::ssize(all), kDouble, result.device()));
+    all.push_back(cotangent.requires_grad_());
   }
   const auto gradients = [&](TensorList given) {
     const TensorList own = given.first(inputs.size());

@@ -3,8 +3,9 @@
 #include <shunt/ops/autograd/grad_mode.h>
 #include <shunt/ops/autograd/history.h>
 #include <shunt/ops/autograd/view_nodes.h>
+#include <shunt/ops/core/make_tensor.h>
 #include <shunt/ops/empty_strided.h>
-#include <shunt/ops/views/replay.h>
+#include <shunt/ops/nested/handle.h>
 
 namespace shunt {
 namespace autograd {
@@ -20,8 +21,9 @@ class Leaf final : public Node {
     Tensor& arrived = gradients[0];
     if (reshaped) fail("backward: a leaf's sizes or strides were changed in place after it was used");
     if (frozen) return;
+    if (components) arrived = as_nested_gradient(arrived, *components);
     const std::scoped_lock lock(mutex_);
-    if (GradMode::is_enabled()) {
+    if (GradMode::is_enabled() || (components && !gradient.defined())) {
       gradient = gradient.defined() ? gradient + arrived : arrived.clone();
     } else if (gradient.defined()) {
       gradient.add_(arrived.is_alias_of(gradient) ? arrived.clone() : arrived);
@@ -35,8 +37,9 @@ class Leaf final : public Node {
   bool is_leaf() const override { return true; }
 
   Tensor gradient;
-  bool frozen = false;    // It needs no gradients at present, but keeps what it has.
-  bool reshaped = false;  // Another node has taken its place.
+  nested::Components::Shared components;  // Of the nested tensor whose buffer this is the leaf of.
+  bool frozen = false;                    // It needs no gradients at present, but keeps what it has.
+  bool reshaped = false;                  // Another node has taken its place.
 
  private:
   Geometry geometry_;
@@ -50,15 +53,32 @@ Leaf* leaf_of(const TensorImpl& impl) {
 
 bool is_trained_leaf(const TensorImpl& impl) { return leaf_of(impl) != nullptr && impl.keys.has(Layer::Autograd); }
 
+// What has a tensor's history.
+const Tensor& dense_of(const Tensor& tensor) { return tensor.is_nested() ? nested::buffer_of(tensor) : tensor; }
+
+// After a tensor's own history has become the node that wrote to it.
+void follow_write(const TensorBase& tensor) {
+  TensorImpl& impl = *tensor.impl();
+  if (!tensor.is_view()) {
+    ++impl.history_epoch;
+    return;
+  }
+  const TensorBase base = root_of(tensor);
+  const Edge written{Ref<Node>::share(static_cast<Node*>(impl.history.get())), impl.output};
+  make_write_node(ViewPath(base.spec(), tensor), gradient_edge(base), written)->add_output(base);
+  // The view is now stale too, and takes its history from the base like every other.
+  ++base.impl()->history_epoch;
+}
+
 }  // namespace
 
 void refresh_view_history(const TensorBase& view) {
   static std::mutex mutex;  // Threads may read one view at the same time.
   const std::scoped_lock lock(mutex);
   TensorImpl& impl = *view.impl();
-  const std::uint32_t epoch = impl.base->history_epoch;
+  const std::uint32_t epoch = impl.root->history_epoch;
   if (impl.history_epoch == epoch) return;
-  const TensorBase base = base_of(as_tensor(view));
+  const TensorBase base = root_of(view);
   if (Edge edge = gradient_edge(base)) make_view_node(ViewPath(base.spec(), view), std::move(edge))->add_output(view);
   impl.history_epoch.store(epoch, std::memory_order_release);
 }
@@ -76,16 +96,7 @@ void check_writable(const TensorBase& tensor, bool with_gradients) {
 
 void record_write(const TensorBase& tensor, Node& writer) {
   writer.add_output(tensor);
-  TensorImpl& impl = *tensor.impl();
-  if (!tensor.is_view()) {
-    ++impl.history_epoch;
-    return;
-  }
-  const TensorBase base = base_of(as_tensor(tensor));
-  const Edge written{Ref<Node>::share(&writer), impl.output};
-  make_write_node(ViewPath(base.spec(), tensor), gradient_edge(base), written)->add_output(base);
-  // The view is now stale too, and takes its history from the base like every other.
-  ++base.impl()->history_epoch;
+  follow_write(dense_of(as_tensor(tensor)));
 }
 
 void follow_reshaping(const Tensor& tensor, const Edge& before, const ViewPath& path) {
@@ -103,12 +114,22 @@ void follow_reshaping(const Tensor& tensor, const Edge& before, const ViewPath& 
 
 bool Tensor::requires_grad() const { return (impl()->follows_base ? keys() : impl()->keys).has(Layer::Autograd); }
 
-bool Tensor::is_leaf() const { return !requires_grad() || autograd::is_trained_leaf(*impl()); }
+bool Tensor::is_leaf() const {
+  return !requires_grad() || autograd::is_trained_leaf(*autograd::dense_of(*this).impl());
+}
 
 Tensor& Tensor::requires_grad_(bool needed) const {
   if (!defined()) fail("requires_grad_: the tensor is undefined");
   if (needed == requires_grad()) return written();
   TensorImpl& self = *impl();
+  if (is_nested()) {
+    const Tensor& buffer = nested::buffer_of(*this).requires_grad_(needed);
+    autograd::leaf_of(*buffer.impl())->components = nested::shared(nested::components_of(*this));
+    self.root = buffer.impl();
+    self.base = {};
+    self.follows_base = true;
+    return written();
+  }
   if (!needed) {
     if (!is_leaf()) fail("requires_grad_: only a leaf can stop needing gradients; use detach()");
     autograd::leaf_of(self)->frozen = true;
@@ -133,25 +154,31 @@ Tensor& Tensor::requires_grad_(bool needed) const {
 
 const Tensor& Tensor::grad() const {
   static const Tensor none;
-  const auto* leaf = autograd::leaf_of(*impl());
+  const auto* leaf = autograd::leaf_of(*autograd::dense_of(*this).impl());
   return leaf != nullptr ? leaf->gradient : none;
 }
 
 Tensor& Tensor::mutable_grad() const {
-  auto* leaf = autograd::leaf_of(*impl());
+  auto* leaf = autograd::leaf_of(*autograd::dense_of(*this).impl());
   if (leaf == nullptr) fail("mutable_grad: only a leaf that needs gradients has one");
   return leaf->gradient;
 }
 
 unsigned Tensor::add_hook(std::function<Tensor(const Tensor&)> hook) const {
-  const autograd::Edge edge = autograd::gradient_edge(*this);
+  const autograd::Edge edge = autograd::gradient_edge(autograd::dense_of(*this));
   if (!edge) fail("register_hook: the tensor does not need gradients");
+  if (is_nested()) {
+    hook = [hook, components = nested::shared(nested::components_of(*this))](const Tensor& of_buffer) {
+      const Tensor changed = hook(autograd::as_nested_gradient(of_buffer, *components));
+      return changed.defined() ? autograd::as_buffer_gradient(changed, *components, of_buffer.numel()) : changed;
+    };
+  }
   edge.node->hooks.push_back({edge.output, std::move(hook)});
   return edge.node->hooks.size() - 1;
 }
 
 void Tensor::remove_hook(unsigned number) const {
-  const autograd::Edge edge = autograd::gradient_edge(*this);
+  const autograd::Edge edge = autograd::gradient_edge(autograd::dense_of(*this));
   if (!edge || number >= edge.node->hooks.size()) fail("remove_hook: the tensor has no hook {}", number);
   edge.node->hooks[number].function = nullptr;
 }

@@ -1,6 +1,7 @@
 // A tensor's place in the graph, and how writes change it.
 #pragma once
 
+#include <shunt/ops/autograd/nested_nodes.h>
 #include <shunt/ops/autograd/node.h>
 #include <shunt/ops/views/view_path.h>
 
@@ -10,6 +11,7 @@ void refresh_view_history(const TensorBase& view);
 
 // The history of a view is derived from its base's anew whenever that has changed.
 inline Edge gradient_edge(const TensorBase& tensor) {
+  if (tensor.is_nested()) return nested_gradient_edge(tensor);
   const TensorImpl& impl = *tensor.impl();
   if (impl.follows_base && impl.history_epoch.load(std::memory_order_acquire) != impl.root->history_epoch) {
     refresh_view_history(tensor);

@@ -1,5 +1,7 @@
 #include <shunt/ops/autograd/grad_mode.h>
+#include <shunt/ops/autograd/nested_nodes.h>
 #include <shunt/ops/autograd/node.h>
+#include <shunt/ops/zeros.h>
 
 namespace shunt {
 
@@ -29,7 +31,17 @@ Node::~Node() {
   pending = nullptr;
 }
 
+Tensor Node::Output::zeros() const {
+  if (!components) return shunt::zeros(sizes, options());
+  return nested::nest(shunt::zeros(components->total(components->dim()), options()), components->contiguous());
+}
+
+void Node::attach_nested(const TensorBase& tensor, std::uint32_t output) {
+  make_nesting_node(tensor, {Ref<Node>::share(this), output})->attach(nested::buffer_of(tensor), 0);
+}
+
 bool is_exclusive(const Tensor& tensor) {
+  if (tensor.is_nested()) return false;
   const TensorImpl& impl = *tensor.impl();
   // A temporary's view is as good as the temporary.
   const bool alone = impl.base ? impl.base->unique() && impl.storage->owners() == 2 : impl.storage->unique();

@@ -8,7 +8,7 @@
 #include <span>
 
 #include <shunt/dispatcher/base/ref.h>
-#include <shunt/ops/core/tensor.h>
+#include <shunt/ops/nested/handle.h>
 
 namespace shunt::autograd {
 
@@ -38,12 +38,16 @@ class Backflow {
 class Node : public RefCounted {
  public:
   struct Output {
-    Output(const TensorBase& tensor) : sizes(tensor.sizes()), dtype(tensor.dtype()), device(tensor.device()) {}
+    Output(const TensorBase& tensor) : sizes(tensor.sizes()), dtype(tensor.dtype()), device(tensor.device()) {
+      if (tensor.is_nested()) components = nested::shared(nested::components_of(tensor));
+    }
     TensorOptions options() const { return TensorOptions(dtype).device(device); }
+    Tensor zeros() const;
 
     Dims sizes;
     ScalarType dtype;
     Device device;
+    nested::Components::Shared components;  // Only of a nested tensor.
   };
 
   // Gets one gradient for each output, undefined where none arrived, and may consume them.
@@ -69,12 +73,14 @@ class Node : public RefCounted {
     if (edges_.empty()) edges_.reserve(4);
     edges_.push_back(std::move(edge));
   }
-  // Makes this node a tensor's history.
+  void describe_output(const TensorBase& tensor) { outputs_.emplace_back(tensor); }
+  // Also makes this node the tensor's history.
   void add_output(const TensorBase& tensor) {
-    outputs_.emplace_back(tensor);
+    describe_output(tensor);
     attach(tensor, static_cast<std::uint32_t>(outputs_.size() - 1));
   }
   void attach(const TensorBase& tensor, std::uint32_t output) {
+    if (tensor.is_nested()) return attach_nested(tensor, output);
     TensorImpl& impl = *tensor.impl();
     impl.history = Ref<Node>::share(this);
     impl.output = output;
@@ -86,6 +92,8 @@ class Node : public RefCounted {
   ~Node() override;
 
  private:
+  void attach_nested(const TensorBase& tensor, std::uint32_t output);
+
   pool::Vector<Edge> edges_;
   pool::Vector<Output> outputs_;
   std::uint64_t depth_ = 0;

@@ -3,6 +3,7 @@
 #include <shunt/dispatcher/tensor/overlap.h>
 #include <shunt/ops/autograd/history.h>
 #include <shunt/ops/autograd/view_nodes.h>
+#include <shunt/ops/core/make_tensor.h>
 #include <shunt/ops/empty.h>
 #include <shunt/ops/zeros.h>
 
@@ -144,7 +145,7 @@ void record_view(const Tensor& result, const Tensor& source, const ViewStep& ste
   ViewPath path(step);
   // `as_strided` can reach elements of the base that its input lacks. Their gradients must not be lost.
   if (path.is_absolute() && source.is_view() && !lies_within(path.view().geometry, source.geometry())) {
-    const TensorBase base(source.impl()->base);
+    const Tensor base = root_of(source);
     if (Edge to_base = gradient_edge(base)) {
       edge = std::move(to_base);
       path = ViewPath(base.spec(), path.view());

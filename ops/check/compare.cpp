@@ -2,6 +2,7 @@
 
 #include <shunt/ops/autograd/grad_mode.h>
 #include <shunt/ops/check/compare.h>
+#include <shunt/ops/nested/dense.h>
 
 namespace shunt {
 namespace {
@@ -9,7 +10,7 @@ namespace {
 template <class T>
 std::vector<T> elements_as(const Tensor& tensor) {
   const NoGradGuard no_grad;
-  const Tensor host = tensor.to(kCPU, scalar_type_of<T>).contiguous();
+  const Tensor host = (tensor.is_nested() ? nested::in_order(tensor) : tensor).to(kCPU, scalar_type_of<T>).contiguous();
   const T* first = host.data_ptr<T>();
   return {first, first + host.numel()};
 }
@@ -39,7 +40,11 @@ std::optional<std::string> first_difference(const Tensor& found, const Tensor& e
 std::vector<double> elements_of(const Tensor& tensor) { return elements_as<double>(tensor); }
 
 std::optional<std::string> difference(const Tensor& found, const Tensor& expected) {
-  if (found.defined() != expected.defined() || found.sizes() != expected.sizes() || found.dtype() != expected.dtype()) {
+  if (found.is_nested() && expected.is_nested() &&
+      !nested::components_of(found).has_sizes_of(nested::components_of(expected)))
+    return format("got {}, and not {}", nested::describe_sizes(found), nested::describe_sizes(expected));
+  if (found.defined() != expected.defined() || found.is_nested() != expected.is_nested() ||
+      (!found.is_nested() && found.sizes() != expected.sizes()) || found.dtype() != expected.dtype()) {
     return format("got {}, and not {}", summary(found), summary(expected));
   }
   if (!found.defined() || found.is_meta() || expected.is_meta()) return std::nullopt;

@@ -39,11 +39,8 @@ Tensor composite::flatten(const Tensor& self, int64_t start_dim, int64_t end_dim
 }
 
 Tensor composite::narrow(const Tensor& self, int64_t dim, int64_t start, int64_t length) {
-  const int64_t size = self.size(dim);
-  const int64_t first = start < 0 ? start + size : start;
-  if (first < 0 || first > size || length < 0 || length > size - first) {
-    fail("{} slices from {} do not fit in dimension {} of {}", length, start, dim, self.sizes());
-  }
+  static_cast<void>(self.size(dim));
+  const int64_t first = first_of_narrow(self.sizes(), wrap_dim(dim, self.dim()), start, length);
   return self.slice(dim, first, first + length);
 }
 

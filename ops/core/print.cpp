@@ -111,6 +111,14 @@ std::string to_string(const Tensor& tensor) {
   if (!tensor.defined()) return "tensor(undefined)";
   const std::string_view needs = tensor.requires_grad() ? ", requires_grad" : "";
   const NoGradGuard no_grad;
+  if (tensor.is_nested()) {
+    constexpr int64_t kMostComponents = 6;
+    std::string components;
+    for (int64_t i = 0; i < std::min(tensor.size(0), kMostComponents); ++i)
+      components += to_string(tensor[i].detach()) + ",\n";
+    return format("nested_tensor([\n{}{}], {}{})", components, tensor.size(0) > kMostComponents ? "...\n" : "",
+                  summary(tensor), needs);
+  }
   std::string elements = tensor.numel() == 0 ? "[]" : "...";
   if (!tensor.is_meta() && tensor.numel() > 0) elements = Printer(tensor.cpu()).text();
   return format("{}{}, {}{})", kOpening, elements, summary(tensor), needs);

@@ -6,6 +6,7 @@
 #include <shunt/ops/empty.h>
 #include <shunt/ops/functionalize/contents.h>
 #include <shunt/ops/functionalize/functionalize.h>
+#include <shunt/ops/nested/dense.h>
 #include <shunt/ops/views/view_path.h>
 
 namespace shunt::functionalization {
@@ -139,6 +140,9 @@ struct Access {
 }  // namespace
 
 Tensor read(const TensorBase& tensor) {
+  if (tensor.is_nested())
+    return nested::nest(twin_of(read(nested::buffer_of(tensor)).contiguous()),
+                        nested::shared(nested::components_of(tensor)));
   Contents* contents = contents_of(*tensor.storage());
   const auto lock = contents != nullptr ? std::unique_lock(contents->reading) : std::unique_lock<std::mutex>();
   if (contents == nullptr && ViewStep::of(tensor) == nullptr && has_memory(*tensor.storage())) return as_tensor(tensor);
@@ -151,6 +155,11 @@ Tensor read(const TensorBase& tensor) {
 
 void write(const TensorBase& tensor, const Tensor& value) {
   if (tensor.numel() == 0) return;
+  if (tensor.is_nested()) {
+    const IncludeGuard on_users_tensors(Layer::Functionalize);
+    const LocalKeysGuard through_layer({local_keys.included, local_keys.excluded - Layer::Functionalize});
+    return nested::assign(as_tensor(tensor), value);
+  }
   const Access access(tensor, true);
   set_contents(access.storage, access.path.root(),
                access.path.invert(access.value, value, inverse_mode(access.storage)));

@@ -77,7 +77,7 @@ void check_written_arguments_are_apart(const Schema& schema, Arguments arguments
     if (!schema.arguments[i].type.written) continue;
     arguments[i].for_each_tensor([&](const TensorBase& written) {
       const std::string& name = schema.arguments[i].name;
-      if (overlaps_itself(written.geometry()))
+      if (!written.is_nested() && overlaps_itself(written.geometry()))
         fail("cannot functionalize a write to '{}', whose elements share memory", name);
       for (std::size_t j = 0; j < arguments.size(); ++j) {
         arguments[j].for_each_tensor([&](const TensorBase& other) {

@@ -40,7 +40,8 @@ bool on_functional_backend(Arguments arguments) { return keys_of(arguments).has(
 
 // Turns results into tensors for the user. Where the values' strides were not eager's, Meta tells what eager gives.
 void wrap_results(const Operator& op, Arguments arguments, bool laid_out_as_eager, Results results) {
-  if (laid_out_as_eager && !on_functional_backend(arguments)) return;
+  // A kernel for nested tensors lays its results out in one way, whatever the strides.
+  if ((laid_out_as_eager && !on_functional_backend(arguments)) || keys_of(arguments).has(Layer::NestedTensor)) return;
   Values eager(results.size());
   const bool described = run_on_meta(op, MetaTwins()(arguments), eager);
   for (std::size_t i = 0; i < results.size(); ++i) {
@@ -78,7 +79,7 @@ void run_functional_form(Call call, Arguments arguments, Results results) {
       results[i] = arguments[schema.aliased_argument(i).value_or(0)];
     } else {
       results[i] = computed[next++].map_tensors([](const TensorBase& value) {
-        return value.defined() ? wrap(as_tensor(value), value.geometry()) : Tensor();
+        return value.defined() && !value.is_nested() ? wrap(as_tensor(value), value.geometry()) : as_tensor(value);
       });
     }
   }

@@ -1,4 +1,5 @@
 #include <shunt/ops/autograd/grad_mode.h>
+#include <shunt/ops/nested/rules.h>
 #include <shunt/ops/records/destination.h>
 #include <shunt/ops/records/record.h>
 
@@ -48,9 +49,25 @@ Forms::Forms(const Record& record, std::any rule) : where(record.where) {
   out = define(record.out, {doc, {}, op});
   copy = define(record.copy, {doc, {}, op});
   scatter = define(record.scatter, {doc, {}, op});
+  add_nested(record.nested);
+}
+
+void Forms::add_nested(NestedRule rule) {
+  const auto lower = [&](const Operator* form, Implementation kernel) {
+    if (form != nullptr)
+      registration += register_kernel(form->name(), Composite::ImplicitNested, std::move(kernel), where);
+  };
+  if (rule == NestedRule::None) return;
+  if (rule != NestedRule::Own) lower(op, nested::kernel_for(rule));
+  lower(copy, nested::view_then_copy);
+  // A view's in-place form changes no elements.
+  if (copy == nullptr)
+    lower(inplace, rule == NestedRule::Pointwise ? nested::lower_pointwise_in_place : nested::compute_then_assign);
 }
 
 void Forms::add(const Operator* form, DispatchKey key, Implementation kernel) {
+  // A derivative is in terms of operators, which refuse what they cannot take.
+  kernel.kernel.dense_only = key.layer != Layer::Autograd;
   if (form != nullptr) registration += register_kernel(form->name(), key, std::move(kernel), where);
 }
 
@@ -59,7 +76,7 @@ void Forms::add_derivatives(const Record& record) {
     if (!derivative) return;
     const Implementation recording = autograd::recording_kernel(*derivative);
     add(op, key, recording);
-    add(inplace, key, recording);
+    if (!key.nested) add(inplace, key, recording);
   };
   add_under(Layer::Autograd, record.derivative);
   add_under({Layer::Autograd, std::nullopt, true}, record.nested_derivative);

@@ -27,6 +27,15 @@ enum class ViewReads : std::uint8_t {
   Storage,  // It addresses the storage itself.
 };
 
+// How an operator takes nested tensors. See ops/nested/rules.h.
+enum class NestedRule : std::uint8_t {
+  None,
+  Own,  // Through kernels of its own, or through its composite as it is.
+  Pointwise,
+  Along,
+  Each,
+};
+
 struct Record {
   Location where;
   std::string_view schema;
@@ -44,6 +53,7 @@ struct Record {
   bool transfers = false;    // Whether its tensors may be on different devices.
   ViewReads reads = ViewReads::Sizes;
   bool tracked = true;  // Whether autograd ties the view to its base.
+  NestedRule nested = NestedRule::None;
 
   std::optional<autograd::Derivative> derivative;
   std::optional<autograd::Derivative> nested_derivative;
@@ -53,10 +63,12 @@ struct Record {
 struct Forms {
   Forms(const Record& record, std::any rule);
 
-  // Registers a kernel for a form, if the record has that form.
+  // Registers a kernel for a form, if the record has that form. Of these, nested tensors reach only Autograd's.
   void add(const Operator* form, DispatchKey key, Implementation kernel);
   // For the operator and its in-place and `out` forms.
   void add_derivatives(const Record& record);
+
+  void add_nested(NestedRule rule);
 
   Registration registration;
   Location where;

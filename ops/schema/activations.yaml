@@ -132,6 +132,7 @@ operators:
   doc: Each element times the normal distribution function of it, which "tanh" approximates.
   variants: [inplace, out]
   dispatch: {CompositeImplicitAutograd: gelu}
+  nested: composite
   samples: ["f32[2,3]", "f32[2,3], 'tanh'"]
 
 # 0.3989... is 1 / sqrt(2 pi), and 1.5957... is 2 sqrt(2 / pi).

@@ -213,6 +213,7 @@ operators:
   doc: The quotient, rounded as "floor" or "trunc" says, or not at all.
   variants: [method, inplace, out=out_mode]
   dispatch: {CompositeImplicitAutograd: div}
+  nested: composite
   samples: ["f32[2,3], f32[3](0.5, 1), None", "i64[6], i64[6](1, 3), 'floor'", "i64[6], -2, 'trunc'"]
 
 - func: bitwise_and.Tensor(Tensor self, Tensor other) -> Tensor
@@ -243,4 +244,5 @@ operators:
   doc: Each element with every bit flipped.
   variants: [method, inplace, out]
   dispatch: {CompositeImplicitAutograd: bitwise_not}
+  nested: composite
   samples: ["i32[4]", "bool[4]", "u8[3]"]

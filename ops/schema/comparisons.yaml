@@ -158,6 +158,7 @@ operators:
   doc: The same as maximum.
   variants: [method]
   dispatch: {CompositeImplicitAutograd: max}
+  nested: composite
   samples: ["f32[2,3], f32[3]"]
 
 - func: minimum(Tensor self, Tensor other) -> Tensor
@@ -174,6 +175,7 @@ operators:
   doc: The same as minimum.
   variants: [method]
   dispatch: {CompositeImplicitAutograd: min}
+  nested: composite
   samples: ["f32[2,3], f32[3]"]
 
 - func: clamp_min(Tensor self, Scalar min) -> Tensor
@@ -211,6 +213,7 @@ operators:
   doc: Each element raised to at least min, and then lowered to at most max.
   variants: [method, inplace]
   dispatch: {CompositeImplicitAutograd: clamp}
+  nested: composite
   samples: ["f32[2,3], -0.5, 1", "i64[4], max=2", "f32[2,3], f32[3], f32[2,1]", "f32[3], f32[]"]
 
 - func: _clamp(Tensor self, Scalar min, Scalar max) -> Tensor
@@ -225,6 +228,7 @@ operators:
   doc: self with numbers for NaN and the infinities; unless given, 0 and the greatest and least of the dtype.
   variants: [method, inplace, out]
   dispatch: {CompositeImplicitAutograd: nan_to_num}
+  nested: composite
   samples: ["f32[4]", "i64[3], 1."]
 
 - func: _nan_to_num(Tensor self, Scalar nan, Scalar posinf, Scalar neginf) -> Tensor
@@ -238,11 +242,14 @@ operators:
 - func: equal(Tensor self, Tensor other) -> bool
   doc: Whether both have the same sizes and elements.
   variants: [method]
-  dispatch: {CompositeImplicitAutograd: equal}
+  dispatch:
+    CompositeImplicitAutograd: equal
+    CompositeImplicitAutogradNestedTensor: equal_nested
   samples: ["f32[2], f32[2]", "i64[2], i64[3]"]
 
 - func: allclose(Tensor self, Tensor other, float rtol=1e-05, float atol=1e-08, bool equal_nan=False) -> bool
   doc: Whether every element is within atol + rtol * |other| of its counterpart.
   variants: [method]
   dispatch: {CompositeImplicitAutograd: allclose}
+  nested: composite
   samples: ["f32[2,3], f32[3]", "f32[2], f32[2], 1., 5."]

@@ -9,6 +9,7 @@ operators:
   overwrites: any
   transfers: true
   dispatch: {CPU: copy}
+  nested: pointwise
   grad:
     self: zeros_like(grad)
     src: grad
@@ -18,7 +19,9 @@ operators:
   doc: A copy on memory of its own.
   variants: [method]
   shape: like(self, std::nullopt, memory_format)
-  dispatch: {CPU: clone}
+  dispatch:
+    CPU: clone
+    CompositeImplicitAutogradNestedTensor: clone_nested
   grad: {self: grad}
   samples: ["f32[2,3]", "i8[2,3,2,2], memory_format=channels_last"]
 
@@ -27,6 +30,7 @@ operators:
   shape: like(self, dtype, memory_format)
   transfers: true
   dispatch: {CPU: to_copy}
+  nested: pointwise
   grad: {self: grad}
   samples: ["f32[2,3], dtype=float64", "f32[4], dtype=bool", "i64[4], dtype=bfloat16"]
 
@@ -35,12 +39,14 @@ operators:
   doc: self if it is already as asked, else a copy that is.
   variants: [method]
   dispatch: {CompositeImplicitAutograd: to}
+  nested: composite
   samples: ["f32[2,3], float64", "i64[3], int64", "f32[2], 'cpu', float64"]
 
 - func: contiguous(Tensor(a) self, *, MemoryFormat memory_format=contiguous_format) -> Tensor(a)
   doc: self if it is already laid out in that format, else a copy that is.
   variants: [method]
   dispatch: {CompositeImplicitAutograd: contiguous}
+  nested: composite
   samples: ["f32[2,3]", "f32[2,3,2,2], memory_format=channels_last"]
 
 - func: fill.Scalar(Tensor self, Scalar value) -> Tensor
@@ -50,6 +56,7 @@ operators:
   shape: fill_shape(self, value)
   overwrites: repeatedly
   dispatch: {CPU: fill}
+  nested: pointwise
   grad:
     self: zeros_like(grad)
     value: grad
@@ -59,13 +66,16 @@ operators:
   doc: Sets every element to 0.
   variants: [method]
   dispatch: {CompositeImplicitAutograd: zero_}
+  nested: composite
   samples: ["f32[2,3]"]
 
 - func: cat(Tensor[] tensors, int dim=0) -> Tensor
   doc: The tensors one after another along a dimension.
   variants: [out]
   shape: cat_shape(tensors, dim)
-  dispatch: {CPU: cat}
+  dispatch:
+    CPU: cat
+    CompositeImplicitAutogradNestedTensor: cat_nested
   grad:
     tensors: cat_gradients(grad, shapes_of(tensors), dim)
   samples: ["[f32[2,3], f32[1,3]]", "[f32[2,1], f32[0], f32[2,2]], -1", "[i64[2], f32[3]]"]

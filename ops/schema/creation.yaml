@@ -17,6 +17,7 @@ operators:
 - func: empty_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
   doc: A tensor like self, whose elements are not set.
   dispatch: {CompositeImplicitAutograd: empty_like}
+  nested: pointwise
   samples: ["f32[2,0]"]
 
 - func: full(SymInt[] size, Scalar fill_value, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
@@ -28,6 +29,7 @@ operators:
 - func: full_like(Tensor self, Scalar fill_value, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
   doc: A tensor like self, with one value everywhere.
   dispatch: {CompositeImplicitAutograd: full_like}
+  nested: composite
   samples: ["f32[2,3], 1.5"]
 
 - func: zeros(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
@@ -38,6 +40,7 @@ operators:
 - func: zeros_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
   doc: A tensor of zeros like self.
   dispatch: {CompositeImplicitAutograd: zeros_like}
+  nested: composite
   samples: ["f32[2,3]"]
 
 - func: ones(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
@@ -48,6 +51,7 @@ operators:
 - func: ones_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
   doc: A tensor of ones like self.
   dispatch: {CompositeImplicitAutograd: ones_like}
+  nested: composite
   samples: ["i64[2,3]"]
 
 - func: arange.start_step(Scalar start, Scalar end, Scalar step=1, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
@@ -106,18 +110,21 @@ operators:
   doc: full, with the dtype and device of self unless they are given.
   variants: [method]
   dispatch: {CompositeImplicitAutograd: new_full}
+  nested: composite
   samples: ["i32[2], [2,3], 7"]
 
 - func: new_zeros(Tensor self, SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   doc: zeros, with the dtype and device of self unless they are given.
   variants: [method]
   dispatch: {CompositeImplicitAutograd: new_zeros}
+  nested: composite
   samples: ["f64[2], [3]"]
 
 - func: new_ones(Tensor self, SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   doc: ones, with the dtype and device of self unless they are given.
   variants: [method]
   dispatch: {CompositeImplicitAutograd: new_ones}
+  nested: composite
   samples: ["f64[2], [3]"]
 
 - func: eye.m(SymInt n, SymInt m, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor

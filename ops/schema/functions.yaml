@@ -210,6 +210,7 @@ operators:
   doc: Each element to one power.
   variants: [method, inplace=Scalar, out]
   dispatch: {CompositeImplicitAutograd: pow}
+  nested: composite
   samples: ["f32[2,3], 2", "f32[3](0.5, 2), 0.5", "f32[3](0.5, 2), -1", "f32[3](0.5, 2), 1.3", "i32[4], 3", "f32[2], 0"]
 
 - func: _pow(Tensor self, Scalar exponent) -> Tensor
@@ -232,6 +233,7 @@ operators:
   doc: Each element times itself.
   variants: [method, inplace, out]
   dispatch: {CompositeImplicitAutograd: square}
+  nested: composite
   samples: ["f32[2,3]", "bool[3]"]
 
 - func: _square(Tensor self) -> Tensor

@@ -147,7 +147,9 @@ operators:
 
 - func: embedding(Tensor weight, Tensor indices, SymInt padding_idx=-1, bool scale_grad_by_freq=False, bool sparse=False) -> Tensor
   doc: The rows of weight at the indices. The row padding_idx gets no gradient, and gradients are always dense.
-  dispatch: {CompositeExplicitAutograd: embedding}
+  dispatch:
+    CompositeExplicitAutograd: embedding
+    CompositeImplicitAutogradNestedTensor: embedding_nested
   grad:
     weight: embedding_dense_backward(grad, indices, weight.size(0), padding_idx, scale_grad_by_freq)
   samples: ["f32[4,2], i64[2,3](0, 3)"]

@@ -50,11 +50,13 @@ operators:
 - func: mse_loss(Tensor self, Tensor target, int reduction=Mean) -> Tensor
   doc: The squared differences.
   dispatch: {CompositeImplicitAutograd: mse_loss}
+  nested: composite
   samples: ["f32[2,3], f32[2,3]"]
 
 - func: l1_loss(Tensor self, Tensor target, int reduction=Mean) -> Tensor
   doc: The magnitudes of the differences.
   dispatch: {CompositeImplicitAutograd: l1_loss}
+  nested: composite
   samples: ["f32[2,3], f32[3], 0"]
 
 - func: binary_cross_entropy_with_logits(Tensor self, Tensor target, Tensor? weight=None, Tensor? pos_weight=None, int reduction=Mean) -> Tensor
@@ -65,9 +67,11 @@ operators:
 - func: dropout(Tensor(a) input, float p, bool train) -> Tensor(a)
   doc: In training, sets each element to 0 with probability p and scales the rest to make up for it. Otherwise the input itself.
   dispatch: {CompositeImplicitAutograd: dropout}
+  nested: composite
   samples: ["f32[2,3], 0.4, True", "f32[2], 0.4, False"]
 
 - func: native_dropout(Tensor input, float p, bool? train) -> (Tensor, Tensor)
   doc: dropout, and the mask of the elements that it kept.
   dispatch: {CompositeImplicitAutograd: native_dropout}
+  nested: pointwise
   samples: ["f32[2,3], 0.4, True", "f32[2], 0.4, False"]

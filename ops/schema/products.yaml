@@ -27,7 +27,9 @@ operators:
   doc: The products of two batches of matrices, pair by pair.
   variants: [method, out]
   shape: product_shape(self, mat2, 3)
-  dispatch: {CPU: mm}
+  dispatch:
+    CPU: mm
+    CompositeImplicitAutogradNestedTensor: bmm_nested
   grad:
     self: grad.bmm(mat2.transpose(1, 2))
     mat2: self.transpose(1, 2).bmm(grad)
@@ -36,12 +38,16 @@ operators:
 - func: matmul(Tensor self, Tensor other) -> Tensor
   doc: The matrix product of the last two dimensions, with the others broadcast. A vector counts as one row or column.
   variants: [method, out]
-  dispatch: {CompositeImplicitAutograd: matmul}
+  dispatch:
+    CompositeImplicitAutograd: matmul
+    CompositeImplicitAutogradNestedTensor: matmul_nested
   samples: ["f32[3], f32[3]", "f32[2,3], f32[3]", "f32[2,2,3], f32[3,4]", "f32[3], f32[2,3,2]", "f32[2,1,2,3], f32[3,3,2]"]
 
 - func: linear(Tensor input, Tensor weight, Tensor? bias=None) -> Tensor
   doc: The input times the transposed weight, plus the bias.
-  dispatch: {CompositeImplicitAutograd: linear}
+  dispatch:
+    CompositeImplicitAutograd: linear
+    CompositeImplicitAutogradNestedTensor: linear_nested
   samples: ["f32[2,3], f32[4,3], f32[4]", "f32[2,2,3], f32[4,3]", "f32[3], f32[4,3], f32[4]"]
 
 - func: dot(Tensor self, Tensor tensor) -> Tensor

@@ -6,12 +6,14 @@ operators:
   doc: self with the dtype and device of other.
   variants: [method]
   dispatch: {CompositeImplicitAutograd: type_as}
+  nested: composite
   samples: ["f32[2], f64[1]", "i64[2], i64[]"]
 
 - func: stack(Tensor[] tensors, int dim=0) -> Tensor
   doc: The tensors, all of one size, along a new dimension.
   variants: [out]
   dispatch: {CompositeImplicitAutograd: stack}
+  nested: composite
   samples: ["[f32[2,3], f32[2,3]], -1"]
 
 - func: repeat(Tensor self, SymInt[] repeats) -> Tensor
@@ -25,6 +27,7 @@ operators:
   variants: [method]
   shape: flip_shape(self, dims)
   dispatch: {CompositeExplicitAutograd: flip, CPU: flip}
+  nested: along
   grad:
     self: grad.flip(dims)
   samples: ["f32[2,3,2], [0,-1]"]
@@ -39,12 +42,14 @@ operators:
   doc: Each matrix with zeros above a diagonal.
   variants: [method, inplace, out]
   dispatch: {CompositeImplicitAutograd: tril}
+  nested: each
   samples: ["f32[2,3,4], 1"]
 
 - func: triu(Tensor self, SymInt diagonal=0) -> Tensor
   doc: Each matrix with zeros below a diagonal.
   variants: [method, inplace, out]
   dispatch: {CompositeImplicitAutograd: triu}
+  nested: each
   samples: ["f32[3,3], -1", "bool[2,3]"]
 
 - func: pad(Tensor self, SymInt[] pad, str mode="constant", float? value=None) -> Tensor
@@ -55,6 +60,7 @@ operators:
 - func: constant_pad_nd(Tensor self, SymInt[] pad, Scalar value=0) -> Tensor
   doc: pad with one value. A negative amount cuts.
   dispatch: {CompositeImplicitAutograd: constant_pad_nd}
+  nested: each
   samples: ["f32[2,3], [1,-1,0,2], 0.5"]
 
 - func: reflection_pad1d(Tensor self, SymInt[2] padding) -> Tensor
@@ -86,3 +92,11 @@ operators:
   doc: Pads the last three dimensions with copies of the edge.
   dispatch: {CompositeImplicitAutograd: replication_pad3d}
   samples: ["f32[1,2,2,3], [2,1,0,1,0,1]"]
+
+- func: to_padded_tensor(Tensor self, float padding, SymInt[]? output_size=None) -> Tensor
+  doc: A dense tensor with each component at the start of its slice, as large as the largest or as asked. A dense one is padded likewise.
+  variants: [method]
+  dispatch:
+    CompositeImplicitAutograd: to_padded_tensor
+    CompositeImplicitAutogradNestedTensor: to_padded_tensor_nested
+  samples: ["f32[2,3], 0.5, [3,4]"]

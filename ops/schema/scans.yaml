@@ -7,6 +7,7 @@ operators:
   variants: [method, inplace, out]
   shape: scan_shape(self, dim, dtype)
   dispatch: {CPU: cumsum}
+  nested: along
   grad:
     self: grad.flip(dim).cumsum(dim).flip(dim)
   samples: ["f32[2,5], 1", "bool[3,2], 0", "f32[], 0"]
@@ -15,6 +16,7 @@ operators:
   doc: The running product along a dimension.
   variants: [method, inplace, out]
   dispatch: {CompositeImplicitAutograd: cumprod}
+  nested: along
   samples: ["f32[2,4], 1", "i32[3,2], 0"]
 
 - func: _recurrence(Tensor factors, Tensor terms, int dim) -> Tensor
@@ -30,6 +32,7 @@ operators:
   variants: [method, out=values]
   shape: topk_shape(self, k, dim)
   dispatch: {CPU: topk}
+  nested: along
   grad:
     self: zeros(self.sizes(), grad.options()).scatter(dim, result1, grad)
   samples: ["f32[2,5], 2", "i64[4,2], 3, 0, False"]
@@ -39,6 +42,7 @@ operators:
   doc: The elements in order along a dimension, and their indices. It is always stable.
   variants: [method]
   dispatch: {CompositeImplicitAutograd: sort}
+  nested: along
   samples: ["f32[2,5]", "i32[4,2], stable=True, dim=0, descending=True"]
 
 - func: argsort(Tensor self, int dim=-1, bool descending=False) -> Tensor
@@ -46,4 +50,5 @@ operators:
   doc: The indices that sort gives.
   variants: [method]
   dispatch: {CompositeImplicitAutograd: argsort}
+  nested: along
   samples: ["f32[2,5]", "bool[4], stable=True"]

@@ -9,6 +9,7 @@ operators:
   variants: [method]
   view: resized_view(self, size)
   reads: strides
+  dispatch: {CompositeImplicitAutogradNestedTensor: view_nested}
   samples: ["f32[2,6], [3,-1]", "f32[], [1,1]"]
 
 - func: _unsafe_view(Tensor(a) self, SymInt[] size) -> Tensor(a)
@@ -16,6 +17,7 @@ operators:
   view: resized_view(self, size)
   reads: strides
   tracked: false
+  dispatch: {CompositeImplicitAutogradNestedTensor: unsafe_view_nested}
   samples: ["f32[2,6], [4,3]"]
 
 - func: view.dtype(Tensor(a) self, ScalarType dtype) -> Tensor(a)
@@ -31,6 +33,7 @@ operators:
   doc: A view of all of self.
   variants: [method]
   view: self
+  dispatch: {CompositeImplicitAutogradNestedTensor: alias_nested}
   samples: ["f32[2,3]"]
 
 - func: detach(Tensor(a) self) -> Tensor(a)
@@ -38,6 +41,7 @@ operators:
   variants: [method]
   view: self
   tracked: false
+  dispatch: {CompositeImplicitAutogradNestedTensor: detach_nested}
   grad: none
   samples: ["f32[2,3]"]
 
@@ -45,6 +49,7 @@ operators:
   doc: self with two dimensions swapped.
   variants: [method, inplace=]
   view: transposed_view(self, dim0, dim1)
+  dispatch: {CompositeImplicitAutogradNestedTensor: transpose_nested}
   samples: ["f32[2,3,4], 0, -1", "f32[], 0, 0"]
 
 - func: t(Tensor(a) self) -> Tensor(a)
@@ -57,12 +62,14 @@ operators:
   doc: self with its dimensions in the given order.
   variants: [method]
   view: permuted_view(self, dims)
+  dispatch: {CompositeImplicitAutogradNestedTensor: permute_nested}
   samples: ["f32[2,3,4], [2,0,1]"]
 
 - func: squeeze(Tensor(a) self) -> Tensor(a)
   doc: self without its dimensions of size 1.
   variants: [method, inplace]
   view: squeezed_view(self)
+  dispatch: {CompositeImplicitAutogradNestedTensor: squeeze_nested}
   samples: ["f32[1,3,1]"]
 
 - func: squeeze.dim(Tensor(a) self, int dim) -> Tensor(a)
@@ -70,12 +77,14 @@ operators:
   doc: self without those of the given dimensions that have size 1.
   variants: [method, inplace]
   view: squeezed_view(self, dim)
+  dispatch: {CompositeImplicitAutogradNestedTensor: squeeze_nested}
   samples: ["f32[1,3,1], -1", "f32[1,3,1], [0,1]"]
 
 - func: unsqueeze(Tensor(a) self, int dim) -> Tensor(a)
   doc: self with a new dimension of size 1.
   variants: [method, inplace]
   view: unsqueezed_view(self, dim)
+  dispatch: {CompositeImplicitAutogradNestedTensor: unsqueeze_nested}
   samples: ["f32[2,3], 1"]
 
 # Views that leave elements out or repeat them. Only a scatter can undo these.
@@ -84,12 +93,14 @@ operators:
   doc: The slice at one index, without that dimension.
   variants: [method, scatter]
   view: selected_view(self, dim, index)
+  dispatch: {CompositeImplicitAutogradNestedTensor: select_nested}
   samples: ["f32[2,3,4], 1, -1"]
 
 - func: slice.Tensor(Tensor(a) self, int dim=0, SymInt? start=None, SymInt? end=None, SymInt step=1) -> Tensor(a)
   doc: Every step-th slice from start up to but without end.
   variants: [method, scatter]
   view: sliced_view(self, dim, start, end, step)
+  dispatch: {CompositeImplicitAutogradNestedTensor: slice_nested}
   samples: ["f32[2,7], 1, 1, -1, 2", "f32[3], 0, 2, 1"]
 
 - func: expand(Tensor(a) self, SymInt[] size, *, bool implicit=False) -> Tensor(a)
@@ -122,25 +133,32 @@ operators:
 - func: reshape(Tensor(a) self, SymInt[] shape) -> Tensor(a)
   doc: The same elements in other sizes; a view where the strides allow one, else a copy.
   variants: [method]
-  dispatch: {CompositeImplicitAutograd: reshape}
+  dispatch:
+    CompositeImplicitAutograd: reshape
+    CompositeImplicitAutogradNestedTensor: reshape_nested
   samples: ["f32[2,6], [3,-1]"]
 
 - func: flatten.using_ints(Tensor(a) self, int start_dim=0, int end_dim=-1) -> Tensor(a)
   doc: self with a run of dimensions merged into one, as reshape would give it.
   variants: [method]
-  dispatch: {CompositeImplicitAutograd: flatten}
+  dispatch:
+    CompositeImplicitAutograd: flatten
+    CompositeImplicitAutogradNestedTensor: flatten_nested
   samples: ["f32[2,3,4], 1", "f32[]"]
 
 - func: narrow(Tensor(a) self, int dim, SymInt start, SymInt length) -> Tensor(a)
   doc: A run of slices, which must lie inside the dimension.
   variants: [method]
-  dispatch: {CompositeImplicitAutograd: narrow}
+  dispatch:
+    CompositeImplicitAutograd: narrow
+    CompositeImplicitAutogradNestedTensor: narrow_nested
   samples: ["f32[2,5], 1, -3, 2"]
 
 - func: split.Tensor(Tensor(a -> *) self, SymInt split_size, int dim=0) -> Tensor(a)[]
   doc: Views of one length along a dimension; the last may be shorter.
   variants: [method]
   dispatch: {CompositeImplicitAutograd: split}
+  nested: composite
   samples: ["f32[5,2], 2"]
 
 - func: split_with_sizes(Tensor(a -> *) self, SymInt[] split_sizes, int dim=0) -> Tensor(a)[]
@@ -148,18 +166,21 @@ operators:
   doc: Views of the given lengths, which add up to the dimension.
   variants: [method]
   dispatch: {CompositeImplicitAutograd: split_with_sizes}
+  nested: composite
   samples: ["f32[2,5], [1,0,4], 1"]
 
 - func: chunk(Tensor(a -> *) self, int chunks, int dim=0) -> Tensor(a)[]
   doc: At most that many views of one length along a dimension; the last may be shorter.
   variants: [method]
   dispatch: {CompositeImplicitAutograd: chunk}
+  nested: composite
   samples: ["f32[2,5], 3, 1"]
 
 - func: unbind.int(Tensor(a -> *) self, int dim=0) -> Tensor(a)[]
   doc: Every slice along a dimension, without that dimension.
   variants: [method]
   dispatch: {CompositeImplicitAutograd: unbind}
+  nested: composite
   samples: ["f32[3,2]"]
 
 - func: narrow_copy(Tensor self, int dim, SymInt start, SymInt length) -> Tensor
@@ -171,28 +192,35 @@ operators:
 - func: split_copy.Tensor(Tensor self, SymInt split_size, int dim=0) -> Tensor[]
   doc: Copies of what split gives.
   dispatch: {CompositeImplicitAutograd: split_copy}
+  nested: composite
   samples: ["f32[5,2], 2"]
 
 - func: split_with_sizes_copy(Tensor self, SymInt[] split_sizes, int dim=0) -> Tensor[]
   doc: Copies of what split_with_sizes gives.
   dispatch: {CompositeImplicitAutograd: split_with_sizes_copy}
+  nested: composite
   samples: ["f32[2,5], [1,4], 1"]
 
 - func: unbind_copy.int(Tensor self, int dim=0) -> Tensor[]
   doc: Copies of what unbind gives.
   dispatch: {CompositeImplicitAutograd: unbind_copy}
+  nested: composite
   samples: ["f32[3,2], 1"]
 
 - func: view_as(Tensor(a) self, Tensor other) -> Tensor(a)
   doc: view, with the sizes of other.
   variants: [method]
-  dispatch: {CompositeImplicitAutograd: view_as}
+  dispatch:
+    CompositeImplicitAutograd: view_as
+    CompositeImplicitAutogradNestedTensor: view_as_nested
   samples: ["f32[2,3], f32[6]"]
 
 - func: reshape_as(Tensor(a) self, Tensor other) -> Tensor(a)
   doc: reshape, with the sizes of other.
   variants: [method]
-  dispatch: {CompositeImplicitAutograd: reshape_as}
+  dispatch:
+    CompositeImplicitAutograd: reshape_as
+    CompositeImplicitAutogradNestedTensor: reshape_as_nested
   samples: ["f32[2,3], f32[6]"]
 
 - func: expand_as(Tensor(a) self, Tensor other) -> Tensor(a)
@@ -204,7 +232,9 @@ operators:
 - func: unflatten.int(Tensor(a) self, int dim, SymInt[] sizes) -> Tensor(a)
   doc: self with one dimension divided into several, of which one size may be -1.
   variants: [method]
-  dispatch: {CompositeImplicitAutograd: unflatten}
+  dispatch:
+    CompositeImplicitAutograd: unflatten
+    CompositeImplicitAutogradNestedTensor: unflatten_nested
   samples: ["f32[2,6], 1, [-1,2]"]
 
 - func: movedim.intlist(Tensor(a) self, int[] source, int[] destination) -> Tensor(a)
@@ -212,4 +242,5 @@ operators:
   doc: self with some dimensions moved, and the others in their order.
   variants: [method]
   dispatch: {CompositeImplicitAutograd: movedim}
+  nested: composite
   samples: ["f32[2,3,4], [0,1], [2,0]", "f32[2,3,4], -1, 0"]

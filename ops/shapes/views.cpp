@@ -31,7 +31,7 @@ int64_t stepped(int64_t stride, int64_t step) {
 
 }  // namespace
 
-void infer_sizes(Dims& sizes, const Geometry& self) {
+bool try_infer_sizes(Dims& sizes, const Geometry& self) {
   int64_t known = 1;
   int64_t* unknown = nullptr;
   for (int64_t& size : sizes) {
@@ -42,10 +42,22 @@ void infer_sizes(Dims& sizes, const Geometry& self) {
     }
   }
   const int64_t numel = self.numel();
-  if (unknown != nullptr ? known == 0 || numel % known != 0 : known != numel) {
-    fail("cannot arrange the {} elements of {} as {}", numel, self.sizes, sizes);
-  }
+  if (unknown != nullptr ? known == 0 || numel % known != 0 : known != numel) return false;
   if (unknown != nullptr) *unknown = numel / known;
+  return true;
+}
+
+[[gnu::flatten]] void infer_sizes(Dims& sizes, const Geometry& self) {
+  if (!try_infer_sizes(sizes, self))
+    fail("cannot arrange the {} elements of {} as {}", self.numel(), self.sizes, sizes);
+}
+
+int64_t first_of_narrow(IntArrayRef sizes, int64_t dim, int64_t start, int64_t length) {
+  const int64_t size = sizes[dim];
+  const int64_t first = start < 0 ? start + size : start;
+  if (first < 0 || first > size || length < 0 || length > size - first)
+    fail("{} slices from {} do not fit in dimension {} of {}", length, start, dim, sizes);
+  return first;
 }
 
 bool find_view_strides(const Geometry& self, Geometry& view) {

@@ -9,6 +9,10 @@ namespace shunt {
 
 // Replaces a -1, and checks the number of elements.
 void infer_sizes(Dims& sizes, const Geometry& self);
+// The same, but false where the numbers of elements differ.
+bool try_infer_sizes(Dims& sizes, const Geometry& self);
+// Checks the arguments of `narrow`.
+int64_t first_of_narrow(IntArrayRef sizes, int64_t dim, int64_t start, int64_t length);
 // Gives `view` the strides and offset that show the elements of `self` in its sizes; false if none do.
 bool find_view_strides(const Geometry& self, Geometry& view);
 

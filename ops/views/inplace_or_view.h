@@ -12,9 +12,9 @@ namespace shunt {
   TensorImpl& tied = *view.impl();
   const TensorImpl& from = *source.impl();
   tied.base = Ref<TensorImpl>::share(from.base ? from.base.get() : source.impl());
-  tied.root = tied.base.get();
+  tied.root = from.root;
   tied.follows_base = from.follows_base && !is_excluded(Layer::Autograd);
-  tied.history_epoch.store(tied.base->history_epoch.load(std::memory_order_relaxed), std::memory_order_relaxed);
+  tied.history_epoch.store(tied.root->history_epoch.load(std::memory_order_relaxed), std::memory_order_relaxed);
 }
 
 // The layer's typed kernel for in-place forms.

@@ -4,6 +4,7 @@
 #include <shunt/ops/autograd/view_nodes.h>
 #include <shunt/ops/core/make_tensor.h>
 #include <shunt/ops/core/meta.h>
+#include <shunt/ops/nested/dense.h>
 #include <shunt/ops/views/inplace_or_view.h>
 #include <shunt/ops/views/replay.h>
 #include <shunt/ops/views/view_path.h>
@@ -11,16 +12,57 @@
 namespace shunt {
 namespace {
 
-void check_like(const Tensor& tensor, const TensorSpec& spec, std::string_view what) {
-  if (tensor.geometry().sizes == spec.geometry.sizes) return;
-  fail("{}: expected a tensor of sizes {}, but got {}", what, spec.geometry.sizes, tensor.sizes());
-}
+// A tensor that a path begins or ends at: a dense one, or a nested one and so its buffer.
+class End {
+ public:
+  explicit End(const Tensor& tensor) : sizes_(dense_of(tensor).sizes()) {
+    if (tensor.is_nested()) components_ = nested::shared(nested::components_of(tensor));
+  }
+
+  static const Tensor& dense_of(const Tensor& tensor) {
+    return tensor.is_nested() ? nested::buffer_of(tensor) : tensor;
+  }
+
+  const Tensor& checked(const Tensor& tensor, std::string_view what) const {
+    if (!components_ && (tensor.is_nested() || tensor.geometry().sizes != sizes_))
+      fail("{}: expected a tensor of sizes {}, but got {}", what, sizes_, tensor.sizes());
+    if (components_ && !(tensor.is_nested() && has_places_of(nested::components_of(tensor)) &&
+                         dense_of(tensor).geometry().sizes == sizes_))
+      fail("{}: expected a nested tensor that lies in its memory as the original did, but got {}", what,
+           nested::describe_sizes(tensor));
+    return dense_of(tensor);
+  }
+
+  Tensor made(Tensor dense, const Tensor& source) const {
+    if (components_) dense = nested::nest(std::move(dense), components_);
+    return source.is_nested() ? nested::as_view_of(source, std::move(dense)) : dense;
+  }
+
+ private:
+  bool has_places_of(const nested::Components& other) const {
+    bool same = components_->has_layout_of(other);
+    for (int64_t i = 0; same && i < other.count(); ++i)
+      same = other[i].numel() == 0 || other[i].offset == (*components_)[i].offset;
+    return same;
+  }
+
+  Dims sizes_;
+  nested::Components::Shared components_;
+};
 
 class Twins {
  public:
   const Tensor& of(const Tensor& tensor) {
     Tensor& twin = made_[tensor.impl()];
     if (twin.defined() || !tensor.defined()) return twin;
+    if (tensor.is_nested()) {
+      const Tensor& buffer = of(nested::buffer_of(tensor));
+      twin = nested::nest(buffer, nested::shared(nested::components_of(tensor)));
+      if (tensor.is_view()) twin.impl()->base = Ref<TensorImpl>::share(of(base_of(tensor)).impl());
+      // Its gradient is to be nested too.
+      if (tensor.is_leaf() && tensor.requires_grad()) twin.requires_grad_(false).requires_grad_();
+      return twin;
+    }
     twin = on_meta_(tensor);
     twin.impl()->view_step = tensor.impl()->view_step;
     if (tensor.is_view()) {
@@ -47,19 +89,21 @@ class Twins {
 Tensor base_of(const Tensor& tensor) { return tensor.is_view() ? Tensor(TensorBase(tensor.impl()->base)) : tensor; }
 
 std::function<Tensor(const Tensor&)> view_function(const Tensor& view) {
-  return [path = ViewPath(base_of(view).spec(), view)](const Tensor& base) {
-    check_like(base, path.root(), "view_function");
-    if (path.is_absolute()) return window_beside(base, path.root().geometry, path.view().geometry);
-    Tensor replayed = path.steps().empty() ? base.alias() : base;
+  return [path = ViewPath(root_of(view).spec(), End::dense_of(view)), from = End(base_of(view)),
+          to = End(view)](const Tensor& base) {
+    const Tensor& root = from.checked(base, "view_function");
+    if (path.is_absolute()) return to.made(window_beside(root, path.root().geometry, path.view().geometry), base);
+    Tensor replayed = path.steps().empty() ? root.alias() : root;
     for (const ViewStep* step : path.steps()) replayed = step->take(replayed);
-    return replayed;
+    return to.made(std::move(replayed), base);
   };
 }
 
 std::function<Tensor(const Tensor&)> reverse_view_function(const Tensor& view) {
-  return [path = ViewPath(base_of(view).spec(), view)](const Tensor& like) {
-    check_like(like, path.view(), "reverse_view_function");
-    return path.invert({}, like.alias(), InverseReturnMode::AlwaysView);
+  return [path = ViewPath(root_of(view).spec(), End::dense_of(view)), from = End(view),
+          to = End(base_of(view))](const Tensor& like) {
+    return to.made(path.invert({}, from.checked(like, "reverse_view_function").alias(), InverseReturnMode::AlwaysView),
+                   like);
   };
 }
 

@@ -12,7 +12,7 @@ namespace shunt {
 Tensor base_of(const Tensor& tensor);
 
 // Takes a tensor with the sizes of the view's base to the same view of it. If the chain has `as_strided` in it or
-// is very long, the tensor must have the base's strides too.
+// is very long, or the base is nested, the tensor must have the base's strides too.
 std::function<Tensor(const Tensor& base)> view_function(const Tensor& view);
 
 // Takes a tensor that lies in its storage as the view does back to its base, as a view.

@@ -74,7 +74,7 @@ def report(peer: dict[str, float], ours: dict[str, float], moved: dict[str, floa
     peak = moved[PLAIN_COPY] / peer[PLAIN_COPY] if PLAIN_COPY in moved else None
     print(f"{'workload':32}{'libtorch':>12}{'shunt':>12}{'ratio':>9}")
     groups = collections.defaultdict(list)
-    for name in sorted(ours, key=lambda name: name.partition("/")[0]):
+    for name in sorted((name for name in ours if name in peer), key=lambda name: name.partition("/")[0]):
         ratio = peer[name] / ours[name]
         groups[name.partition("/")[0]].append(ratio)
         share = f"{moved[name] / ours[name] / peak:6.0%} of {peak:.0f} GB/s" if peak and name in moved else ""
@@ -107,6 +107,8 @@ def main() -> int:
     moved: dict[str, float] = {}
     for _ in range(options.rounds):
         times = [nanoseconds(program, arguments, moved) for program in programs]
+        if options.backend == "cpu" and (python := prefix / "bin/python").exists():
+            times[0] |= nanoseconds(python, [str(HERE / "nested_peer.py"), *arguments], moved)
         if options.backend == "cpu" and options.only in "compile/one_header":
             times[0] |= compile_nanoseconds(ONE_HEADER.format("ATen", "at"), peer_includes(prefix))
             times[1] |= compile_nanoseconds(ONE_HEADER.format("shunt", "shunt"), shunt_flags(build))

@@ -17,6 +17,7 @@ int main(int argc, char** argv) try {
   } else {
     measure_dispatch();
     measure_functionalization();
+    measure_nested(off);
   }
   measure_products(off);
   measure_variety(off);

@@ -78,5 +78,6 @@ void measure_workloads(std::int64_t off);
 void measure_variety(std::int64_t off);
 void measure_products(std::int64_t off);
 void measure_gpu(std::int64_t off);
+void measure_nested(std::int64_t off);
 void measure_dispatch();
 void measure_functionalization();

@@ -5,6 +5,7 @@ executable(
     'functionalization.cpp',
     'gpu.cpp',
     'main.cpp',
+    'nested.cpp',
     'products.cpp',
     'variety.cpp',
     'workloads.cpp',

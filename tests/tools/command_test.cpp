@@ -94,6 +94,7 @@ TEST_CASE("the examples run", "[examples]") {
   const std::string functionalized = output_of("\"$BUILD/examples/functionalize\"");
   CHECK_CONTAINS(functionalized, "select_scatter");
   CHECK_CONTAINS(functionalized, "Reading the result runs it: tensor([2., 8.], f32[2]@lazy)");
+  CHECK_CONTAINS(output_of("\"$BUILD/examples/sequences\""), "test accuracy: 1.000");
 }
 
 TEST_CASE("the demo learns from a folder of pictures, and names a damaged file", "[examples]") {

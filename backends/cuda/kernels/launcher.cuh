@@ -107,7 +107,7 @@ class Launcher : public Work {
 
   template <class... Parameters>
   void launch(void (*kernel)(Parameters...), Grid grid, std::type_identity_t<Parameters>... parameters) {
-    std::array<void*, sizeof...(Parameters)> addresses{&parameters...};
+    std::array<void*, sizeof...(Parameters)> addresses{static_cast<void*>(&parameters)...};
     check(cudaLaunchKernel(reinterpret_cast<const void*>(kernel), grid.blocks, grid.threads, addresses.data(),
                            grid.shared_bytes, stream()));
   }

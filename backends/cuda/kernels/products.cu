@@ -49,7 +49,7 @@ __global__ void __launch_bounds__(kSide* kSide)
   using W = std::conditional_t<Real<Wide<T>>, Wide<T>, std::conditional_t<sizeof(T) == 8, std::uint64_t, unsigned>>;
   using Four = Vector<W, 16 / sizeof(W)>;
   constexpr int kLoads = kStretch / kSide;
-  __shared__ alignas(16) W tiles[2][kSide][kPitch];
+  alignas(16) __shared__ W tiles[2][kSide][kPitch];
   const auto across = static_cast<unsigned>(ceil_divide(right.rows, kSide));
   const auto down = static_cast<unsigned>(ceil_divide(left.rows, kSide));
   const int64_t batch = blockIdx.x / across / down;

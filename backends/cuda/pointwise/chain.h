@@ -34,6 +34,7 @@ struct Elements {
   TensorSpec spec;
 };
 
+// NOLINTNEXTLINE(bugprone-exception-escape): moving copies sizes, which may allocate.
 struct Chain {
   // A number has no storage.
   struct Input {
