@@ -223,11 +223,15 @@ Geometry Components::stand_in() const {
   return one;
 }
 
+Components::Shared Components::with_probe(const Geometry& view) const {
+  if (!rows_ || !is_probe(view) || row_size(view) == 0) return {};
+  return make_ref<const Components>(view, row_step_, *rows_);
+}
+
 Components::Shared Components::viewed(const Rule& rule, bool generic, const std::optional<Dims>& pattern) const {
   if (rows_ && generic) {
     try {
-      const Geometry probe = rule(probe_);
-      if (is_probe(probe) && row_size(probe) > 0) return make_ref<const Components>(probe, row_step_, *rows_);
+      if (Shared view = with_probe(rule(probe_))) return view;
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a real component gives the better message.
     }
   }

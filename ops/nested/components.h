@@ -87,6 +87,8 @@ class Components final : public RefCounted {
   // The lengths along the only ragged dimension.
   Rows rows() const;
 
+  // Each one's view, given the probe's. Null if that has lost the ragged dimension or its elements.
+  Shared with_probe(const Geometry& view) const;
   // Each one's view. `generic` says that the rule treats all lengths alike. Without a pattern, ragged dimensions
   // are those that the rule makes of ragged ones.
   Shared viewed(const Rule& rule, bool generic, const std::optional<Dims>& pattern = std::nullopt) const;

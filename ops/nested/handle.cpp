@@ -25,8 +25,8 @@ Tensor nest(Tensor buffer, Components::Shared components) {
   Tensor tensor = make_tensor(dense, [&] { return TensorSpec{{}, dense.spec.dtype}; });
   TensorImpl& impl = *tensor.impl();
   Geometry& geometry = impl.spec.geometry;
-  geometry.sizes = components->pattern();
-  geometry.sizes.insert(0, components->count());
+  geometry.sizes.push_back(components->count());
+  for (const int64_t size : components->pattern()) geometry.sizes.push_back(size);
   geometry.strides = Dims::filled(geometry.sizes.size(), 0);
   impl.numel = components->total(components->dim());
   impl.contiguous = components->is_contiguous();

@@ -56,15 +56,17 @@ class Target {
     return sizes;
   }
 
-  // Whether a view exists for every length.
-  bool is_generic() const {
+  // Null unless one view serves every length.
+  Components::Shared generic_view() const {
     const Geometry* probe = source_.probe();
-    if (probe == nullptr) return false;
+    if (probe == nullptr || pattern_.empty()) return {};
     Geometry wanted{sizes_for(*probe), {}};
-    return !wanted.sizes.empty() && try_infer_sizes(wanted.sizes, *probe) && find_view_strides(*probe, wanted);
+    if (!try_infer_sizes(wanted.sizes, *probe) || !find_view_strides(*probe, wanted)) return {};
+    return source_.with_probe(wanted);
   }
 
   bool is_view() const {
+    if (generic_view()) return true;
     bool exists = true;
     for (int64_t i = 0; i < source_.count(); ++i) {
       Geometry wanted{sizes_for(source_[i]), {}};
@@ -75,9 +77,9 @@ class Target {
   }
 
   Components::Shared view(const Tensor& self) const {
+    if (Components::Shared generic = generic_view()) return generic;
     return viewed(
-        self, [&](const TensorSpec& one) { return resized_view(one, sizes_for(one.geometry)); }, is_generic(),
-        pattern_);
+        self, [&](const TensorSpec& one) { return resized_view(one, sizes_for(one.geometry)); }, false, pattern_);
   }
 
  private:
@@ -147,8 +149,7 @@ Tensor composite::unsafe_view_nested(const Tensor& self, IntArrayRef size) {
 }
 
 Tensor composite::reshape_nested(const Tensor& self, IntArrayRef shape) {
-  const Target target(self, shape);
-  if (self.is_contiguous() || target.is_generic() || target.is_view()) return self.view(shape);
+  if (self.is_contiguous() || Target(self, shape).is_view()) return self.view(shape);
   return _unsafe_view(self.clone(MemoryFormat::Contiguous), shape);
 }
 
