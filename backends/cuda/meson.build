@@ -17,10 +17,10 @@ cuda_generated = custom_target(
   command: [shunt_gen, '--name', 'operators', '--kernels', '@INPUT@', '--out', '@OUTDIR@'],
 )
 
-# One compilation to PTX serves every architecture, and later ones compile that PTX when they load it.
-codes = ['compute_80']
+# Other GPUs compile the nearest PTX when they load it.
+codes = []
 foreach architecture : get_option('gpus')
-  codes += 'sm_' + architecture
+  codes += '-gencode=arch=compute_@0@,code=[sm_@0@,compute_@0@]'.format(architecture)
 endforeach
 ccache = find_program('ccache', required: false)
 nvcc_command = (ccache.found() ? [ccache] : []) + [
@@ -28,7 +28,8 @@ nvcc_command = (ccache.found() ? [ccache] : []) + [
   '-std=c++20',
   '-O2',
   '-DNDEBUG',
-  '-gencode=arch=compute_80,code=[@0@]'.format(','.join(codes)),
+  codes,
+  '--compress-mode=size',
   '--extended-lambda',
   # It does not know `tls_model`, which it passes on to the host compiler.
   '--diag-suppress=1835',
@@ -75,8 +76,10 @@ embedded_headers = custom_target(
     '../../ops/core/element_words.inc',
     'pointwise/arithmetic.cuh',
     'pointwise/cursor.cuh',
+    'pointwise/spread.h',
     'runtime/alarm.cuh',
     'runtime/element.cuh',
+    'runtime/turn.cuh',
   ),
   output: 'embedded_headers.inc',
   command: [files('embed.sh'), '@INPUT@'],

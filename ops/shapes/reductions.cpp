@@ -45,7 +45,9 @@ TensorSpec softmax_backward_shape(const Tensor& grad_output, const Tensor& outpu
     fail("expected a gradient like {} for a floating input, but got {} for {}", summary(output), summary(grad_output),
          input_dtype);
   }
-  return {Geometry::contiguous(output.sizes()), input_dtype};
+  // Only `half_to_float` makes the two differ.
+  const bool was_half = output.dtype() == kFloat && is_half(input_dtype);
+  return {Geometry::contiguous(output.sizes()), was_half ? input_dtype : output.dtype()};
 }
 
 TensorSpec extreme_shape(const Tensor& self, IntArrayRef dim, bool keepdim) {

@@ -20,6 +20,7 @@ struct Tiles {
 template <class T, int kDepth>
 __global__ void __launch_bounds__(kTileThreads)
     attend(const __grid_constant__ Attention<T> problem, Heads<T> output, float* logsumexp) {
+  await_turn();
   constexpr int kKeys = Tiles<T, kDepth>::kKeys;
   auto& tiles = shared_tiles<Tiles<T, kDepth>>();
   // Under a causal mask the last queries have most to do.

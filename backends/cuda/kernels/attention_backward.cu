@@ -66,6 +66,7 @@ __device__ __forceinline__ void through_softmax(Sums<kOthers>& scores, Sums<kOth
 template <class T, int kDepth>
 __global__ void __launch_bounds__(kTileThreads)
     differentiate_queries(const __grid_constant__ Backward<T> given, Heads<T> result) {
+  await_turn();
   constexpr int kOthers = Tiles<T, kDepth>::kOthers;
   auto& tiles = shared_tiles<Tiles<T, kDepth>>();
   const Attention<T>& problem = given.problem;
@@ -111,6 +112,7 @@ __global__ void __launch_bounds__(kTileThreads)
 template <class T, int kDepth>
 __global__ void __launch_bounds__(kTileThreads)
     differentiate_keys(const __grid_constant__ Backward<T> given, Heads<T> of_keys, Heads<T> of_values) {
+  await_turn();
   constexpr int kOthers = Tiles<T, kDepth>::kOthers;
   auto& tiles = shared_tiles<Tiles<T, kDepth>>();
   const Attention<T>& problem = given.problem;

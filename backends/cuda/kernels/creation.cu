@@ -33,6 +33,7 @@ struct Bands {
 // blockIdx.y is the band.
 template <class Unit>
 __global__ void __launch_bounds__(kThreads) place_bands(const __grid_constant__ Bands all) {
+  await_turn();
   const auto [data, column, width] = all.bands[blockIdx.y];
   constexpr int64_t kUnit = sizeof(Unit);
   const int64_t units = width / kUnit;

@@ -8,6 +8,7 @@
 #include <shunt/backends/cuda/kernels/copies.h>
 #include <shunt/backends/cuda/kernels/shapes.h>
 #include <shunt/backends/cuda/runtime/element.cuh>
+#include <shunt/backends/cuda/runtime/turn.cuh>
 #include <shunt/backends/cuda/runtime/work.h>
 #include <shunt/ops/core/lane_types.h>
 
@@ -63,6 +64,7 @@ inline constexpr int kThreads = 256;
 
 template <class Body>
 __global__ void __launch_bounds__(kThreads) for_each_index(int64_t count, const __grid_constant__ Body body) {
+  await_turn();
   const int64_t index = (int64_t{blockIdx.x} * kThreads) + threadIdx.x;
   if (index < count) body(index);
 }
@@ -95,11 +97,6 @@ class Launcher : public Work {
     return int64_t{gpu.properties.multiProcessorCount} * gpu.properties.maxThreadsPerMultiProcessor;
   }
 
-  struct Grid {
-    dim3 blocks;
-    dim3 threads;
-    std::size_t shared_bytes = 0;
-  };
   static unsigned block_count(int64_t blocks) {
     if (blocks > INT32_MAX) unsupported("on cuda, this needs {} blocks, and a kernel can have 2^31", blocks);
     return static_cast<unsigned>(blocks);
@@ -108,8 +105,12 @@ class Launcher : public Work {
   template <class... Parameters>
   void launch(void (*kernel)(Parameters...), Grid grid, std::type_identity_t<Parameters>... parameters) {
     std::array<void*, sizeof...(Parameters)> addresses{static_cast<void*>(&parameters)...};
-    check(cudaLaunchKernel(reinterpret_cast<const void*>(kernel), grid.blocks, grid.threads, addresses.data(),
-                           grid.shared_bytes, stream()));
+    // The driver runs the code for the latest of these that the device can.
+    int architecture = 0;
+    for (const int built : {__CUDA_ARCH_LIST__}) {
+      if (built / 10 <= gpu.architecture()) architecture = built / 10;
+    }
+    Work::launch(reinterpret_cast<const void*>(kernel), architecture, grid, addresses.data());
   }
 
   // Runs `body(index)` in a thread for each index.

@@ -103,8 +103,8 @@ struct Moments : AddsTwoSums<double> {
     const double first = statistics.centered && length > 0 ? widen(input[channel * length]) : 0;
     return ::isfinite(first) ? first : 0;
   }
-  __device__ Total load(int64_t offset, int64_t channel, int64_t /*position*/) const {
-    const double distance = widen(input[offset]) - pivot(channel);
+  __device__ Total of(T element, int64_t channel, int64_t /*position*/) const {
+    const double distance = widen(element) - pivot(channel);
     return {distance, distance * distance};
   }
   __device__ void store(int64_t channel, Total total) const {

@@ -27,12 +27,6 @@ struct Matrices {
     return widen(data[(batch * batch_stride) + (row * row_stride) + (column * column_stride)]);
   }
 
-  // The place in a tile of a thread's load number `i`. Neighbouring threads read neighbouring memory.
-  __device__ int2 place(int i) const {
-    const int index = (i * kSide * kSide) + threadIdx.x;
-    return column_stride == 1 ? int2{index / kStretch, index % kStretch} : int2{index % kSide, index / kSide};
-  }
-
   const T* data = nullptr;
   int64_t rows = 0;
   int64_t batch_stride = 0;
@@ -40,15 +34,60 @@ struct Matrices {
   int64_t column_stride = 0;
 };
 
+// One thread's part of the stretches of some rows, on their way to a tile. Neighbouring threads read neighbouring
+// memory.
+template <class T>
+class Fetcher {
+ public:
+  __device__ Fetcher(const Matrices<T>& from, int64_t batch, int64_t first_row)
+      : row_(from.column_stride == 1 ? threadIdx.x / kStretch : threadIdx.x % kSide),
+        column_(from.column_stride == 1 ? threadIdx.x % kStretch : threadIdx.x / kSide),
+        row_step_(from.column_stride == 1 ? kSide * kSide / kStretch : 0),
+        column_step_(from.column_stride == 1 ? 0 : kSide),
+        rows_left_(static_cast<int>(std::min<int64_t>(from.rows - first_row, kSide)) - row_),
+        from_(from),
+        first_((batch * from.batch_stride) + ((first_row + row_) * from.row_stride) + (column_ * from.column_stride)) {}
+
+  // Outside the matrix it reads the first element, so that no load waits for a branch.
+  __device__ void fetch(int64_t inner, int64_t depth) {
+    columns_left_ = static_cast<int>(std::min<int64_t>(depth - inner, kStretch)) - column_;
+    const int64_t step = (row_step_ * from_.row_stride) + (column_step_ * from_.column_stride);
+#pragma unroll
+    for (int i = 0; i < kLoads; ++i)
+      loaded_[i] = from_.data[has(i) ? first_ + (inner * from_.column_stride) + (i * step) : 0];
+  }
+
+  template <class W>
+  __device__ void store(W (&tile)[kSide][kPitch]) const {
+#pragma unroll
+    for (int i = 0; i < kLoads; ++i)
+      tile[row_ + (i * row_step_)][column_ + (i * column_step_)] = has(i) ? widen(loaded_[i]) : 0;
+  }
+
+ private:
+  static constexpr int kLoads = kStretch / kSide;
+
+  __device__ bool has(int i) const { return i * row_step_ < rows_left_ && i * column_step_ < columns_left_; }
+
+  int row_;
+  int column_;
+  int row_step_;
+  int column_step_;
+  int rows_left_;
+  int columns_left_ = 0;
+  const Matrices<T>& from_;
+  int64_t first_;
+  T loaded_[kLoads];
+};
+
 // `right` is transposed, so both have the inner dimension as their columns.
 template <class T>
-__global__ void __launch_bounds__(kSide* kSide)
-    multiply_squares(Matrices<T> left, Matrices<T> right, int64_t depth, Matrices<T> addend, Wide<T> alpha,
-                     Wide<T> beta, T* result) {
+__global__ void __launch_bounds__(kSide* kSide, sizeof(T) > 4 ? 2 : 3)
+    multiply_squares(const __grid_constant__ Matrices<T> left, const __grid_constant__ Matrices<T> right, int64_t depth,
+                     Matrices<T> addend, Wide<T> alpha, Wide<T> beta, T* result) {
   // Integers wrap.
   using W = std::conditional_t<Real<Wide<T>>, Wide<T>, std::conditional_t<sizeof(T) == 8, std::uint64_t, unsigned>>;
-  using Four = Vector<W, 16 / sizeof(W)>;
-  constexpr int kLoads = kStretch / kSide;
+  using Stripe = Vector<W, 16 / sizeof(W)>;
   alignas(16) __shared__ W tiles[2][kSide][kPitch];
   const auto across = static_cast<unsigned>(ceil_divide(right.rows, kSide));
   const auto down = static_cast<unsigned>(ceil_divide(left.rows, kSide));
@@ -56,44 +95,53 @@ __global__ void __launch_bounds__(kSide* kSide)
   const int64_t first_row = int64_t{blockIdx.x / across % down} * kSide;
   const int64_t first_column = int64_t{blockIdx.x % across} * kSide;
 
-  W loaded[2][kLoads];
-  const auto fetch = [&](const Matrices<T>& matrices, int64_t first, int64_t inner, W(&into)[kLoads]) {
-#pragma unroll
-    for (int i = 0; i < kLoads; ++i) {
-      const auto [row, column] = matrices.place(i);
-      into[i] =
-          first + row < matrices.rows && inner + column < depth ? matrices.at(batch, first + row, inner + column) : 0;
-    }
+  Fetcher<T> of_left(left, batch, first_row);
+  Fetcher<T> of_right(right, batch, first_column);
+  const auto fetch = [&](int64_t inner) {
+    if (inner >= depth) return;
+    of_left.fetch(inner, depth);
+    of_right.fetch(inner, depth);
   };
-  W sums[2]{};
-  // Each turn fetches a stretch while it multiplies the one before.
-  for (int64_t inner = 0; inner < depth + kStretch; inner += kStretch) {
-    if (inner < depth) {
-      fetch(left, first_row, inner, loaded[0]);
-      fetch(right, first_column, inner, loaded[1]);
-    }
-    const int count = inner == 0 ? 0 : static_cast<int>(std::min<int64_t>(depth - (inner - kStretch), kStretch));
-#pragma unroll 4
-    for (int k = 0; k < count; k += sizeof(Four) / sizeof(W)) {
-      const Four a = reinterpret_cast<const Four&>(tiles[0][threadIdx.x / kSide][k]);
-      const Four b = reinterpret_cast<const Four&>(tiles[1][threadIdx.x % kSide][k]);
-#pragma unroll
-      for (int i = 0; i < sizeof(Four) / sizeof(W); ++i) sums[i % 2] += a[i] * b[i];
-    }
-    if (inner >= depth) break;
+  await_turn();
+  fetch(0);
+  // 16 threads share 4 by 4 results, and each takes its part of the inner dimension.
+  constexpr int kLanes = sizeof(Stripe) / sizeof(W);
+  const int part = threadIdx.x % 16;
+  const int top = threadIdx.x / 64 * 4;
+  const int side = threadIdx.x / 16 % 4 * 4;
+  W sums[16]{};
+  for (int64_t inner = 0; inner < depth; inner += kStretch) {
+    of_left.store(tiles[0]);
+    of_right.store(tiles[1]);
     __syncthreads();
+    fetch(inner + kStretch);
+    const int count = static_cast<int>(std::min<int64_t>(depth - inner, kStretch));
+    for (int k = part * kLanes; k < count; k += 16 * kLanes) {
+      Stripe columns[4];
 #pragma unroll
-    for (int i = 0; i < kLoads; ++i) {
-      tiles[0][left.place(i).x][left.place(i).y] = loaded[0][i];
-      tiles[1][right.place(i).x][right.place(i).y] = loaded[1][i];
+      for (int j = 0; j < 4; ++j) columns[j] = reinterpret_cast<const Stripe&>(tiles[1][side + j][k]);
+#pragma unroll
+      for (int i = 0; i < 4; ++i) {
+        const Stripe row = reinterpret_cast<const Stripe&>(tiles[0][top + i][k]);
+#pragma unroll
+        for (int n = 0; n < 4 * kLanes; ++n) sums[(4 * i) + (n % 4)] += row[n / 4] * columns[n % 4][n / 4];
+      }
     }
     __syncthreads();
   }
-  const int64_t row = first_row + (threadIdx.x / kSide);
-  const int64_t column = first_column + (threadIdx.x % kSide);
+  // Each step trades half of a thread's sums with another's, until it has the whole of result number `part`.
+#pragma unroll
+  for (int half = 8; half > 0; half /= 2) {
+    const bool upper = (part & half) != 0;
+#pragma unroll
+    for (int i = 0; i < half; ++i)
+      sums[i] = (upper ? sums[i + half] : sums[i]) + __shfl_xor_sync(~0U, upper ? sums[i] : sums[i + half], half);
+  }
+  const int64_t row = first_row + top + (part / 4);
+  const int64_t column = first_column + side + (part % 4);
   if (row >= left.rows || column >= right.rows) return;
   const W added = addend.data != nullptr ? static_cast<W>(beta) * addend.at(batch, row, column) : 0;
-  result[(((batch * left.rows) + row) * right.rows) + column] = convert<T>((alpha * (sums[0] + sums[1])) + added);
+  result[(((batch * left.rows) + row) * right.rows) + column] = convert<T>((alpha * sums[0]) + added);
 }
 
 void multiply(const Product& product) {
@@ -102,7 +150,7 @@ void multiply(const Product& product) {
   const int64_t depth = left.size(-1);
   const int64_t squares = product.batch() * ceil_divide(left.size(-2), kSide) * ceil_divide(right.size(-1), kSide);
   const int64_t stretches = ceil_divide(depth, kStretch);
-  const bool small = stretches <= 8 && squares * stretches <= 8 * launcher.gpu.properties.multiProcessorCount;
+  const bool small = stretches <= 16 && squares * stretches <= 8 * launcher.gpu.properties.multiProcessorCount;
   if (result.is_floating_point() && !small && depth > 0 && multiply_in_cublas(launcher, product)) return;
 
   const ScalarType dtype = result.dtype() < kInt ? kInt : result.dtype();

@@ -14,7 +14,7 @@ struct Accumulate {
   using Total = std::conditional_t<Real<Wide<T>>, Wide<T>, std::uint64_t>;
 
   __device__ Total identity() const { return kMultiplies ? 1 : 0; }
-  __device__ Total load(int64_t offset, int64_t /*line*/, int64_t /*position*/) const { return widen(input[offset]); }
+  __device__ Total of(T element, int64_t /*line*/, int64_t /*position*/) const { return widen(element); }
   __device__ Total combine(Total a, Total b) const { return kMultiplies ? a * b : a + b; }
   __device__ void store(int64_t offset, Total total) const { results.store(offset, total); }
 
@@ -33,9 +33,7 @@ struct Extreme {
     if constexpr (Whole<Total>) return least ? ~x : x;
   }
   __device__ Total identity() const { return Real<Total> ? -Limits::infinity() : Limits::min(); }
-  __device__ Total load(int64_t offset, int64_t /*line*/, int64_t /*position*/) const {
-    return mirrored(widen(input[offset]));
-  }
+  __device__ Total of(T element, int64_t /*line*/, int64_t /*position*/) const { return mirrored(widen(element)); }
   __device__ Total combine(Total a, Total b) const { return a > b || a != a ? a : b; }
   __device__ void store(int64_t offset, Total total) const { results.store(offset, mirrored(total)); }
 
@@ -45,15 +43,18 @@ struct Extreme {
 };
 
 template <class T>
-struct FirstExtreme {
+struct FirstExtreme : Extreme<T> {
   struct Total {
     Wide<T> value;
     int64_t position;
   };
 
-  __device__ Total identity() const { return {extreme.identity(), INT64_MAX}; }
-  __device__ Total load(int64_t offset, int64_t line, int64_t position) const {
-    return {extreme.load(offset, line, position), position};
+  __device__ Total identity() const { return {Extreme<T>::identity(), INT64_MAX}; }
+  __device__ Total of(T element, int64_t line, int64_t position) const {
+    return {Extreme<T>::of(element, line, position), position};
+  }
+  __device__ Total combine_in_order(Total a, Total b) const {
+    return !(b.value <= a.value) && a.value == a.value ? b : a;
   }
   __device__ Total combine(Total a, Total b) const {
     const bool a_is_nan = a.value != a.value;
@@ -61,10 +62,8 @@ struct FirstExtreme {
     return (tie ? a.position < b.position : a.value > b.value || a_is_nan) ? a : b;
   }
   __device__ void store(int64_t offset, Total total) const {
-    static_cast<int64_t*>(extreme.results.data)[offset] = total.position;
+    static_cast<int64_t*>(this->results.data)[offset] = total.position;
   }
-
-  Extreme<T> extreme;
 };
 
 // Calls `[&]<class T>(const T* input, const Geometry&)` with the tensor as that dtype, or as one that holds it.

@@ -80,6 +80,7 @@ __device__ void store_items(const Scan& scan, const Lines& lines, int64_t start,
 template <class Scan>
 __global__ void __launch_bounds__(kThreads)
     scan_in_blocks(Scan scan, Lines lines, int64_t part_length, typename Scan::Value* totals, bool finds_totals) {
+  await_turn();
   using Value = typename Scan::Value;
   using BlockScan = cub::BlockScan<Value, kThreads, cub::BLOCK_SCAN_WARP_SCANS>;
   __shared__ typename BlockScan::TempStorage shared;
@@ -136,7 +137,7 @@ void run_scan(Launcher& launcher, const Lines& lines, const Scan& scan) {
       tiles <= 8 ? 1 : std::clamp<int64_t>(launcher.resident_threads() / kThreads / lines.count, 1, tiles);
   const int64_t part_length = ceil_divide(tiles, wanted) * kTile;
   const int64_t parts = ceil_divide(lines.length, part_length);
-  const Launcher::Grid grid{dim3(Launcher::block_count(lines.count), parts), kThreads};
+  const Grid grid{dim3(Launcher::block_count(lines.count), parts), kThreads};
   auto* totals = parts > 1 ? launcher.room_for<typename Scan::Value>(lines.count * parts) : nullptr;
   if (parts > 1) launcher.launch(scan_in_blocks<Scan>, grid, scan, lines, part_length, totals, true);
   launcher.launch(scan_in_blocks<Scan>, grid, scan, lines, part_length, totals, false);

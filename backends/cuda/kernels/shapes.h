@@ -78,25 +78,33 @@ struct Teams {
   // The loads that a thread has under way at once.
   static constexpr int kBatch = 8;
   static constexpr int kMostThreads = 1024;
+  static constexpr int kLeastThreads = 8;
   static constexpr int kWarp = 32;
 
-  Teams(int64_t line_count, int64_t length, bool strided, int most_threads = kMostThreads) : lines(line_count) {
+  // About as many as fill a large GPU.
+  static constexpr int64_t kEnoughThreads = 1 << 18;
+
+  // Where lines are many, a thread takes up to `most_each` elements, since small teams wait less for one another.
+  Teams(int64_t line_count, int64_t length, bool strided, int most_threads, int most_each) : lines(line_count) {
     const auto power_of_two = [](int64_t wanted, int least, int most) {
       return static_cast<int>(std::bit_ceil(static_cast<std::uint64_t>(std::clamp<int64_t>(wanted, least, most))));
     };
     across = (strided && lines > 1) || (length <= 2 * kBatch && lines > 1024);
     const int side_by_side = across ? power_of_two(lines, 1, kWarp) : 1;
-    size = power_of_two(ceil_divide(length, kBatch), across ? 1 : kWarp, most_threads / side_by_side);
+    const int64_t each = std::clamp<int64_t>(lines * length / kEnoughThreads, kBatch, most_each);
+    // A team that cannot take its line in one batch is rounded down, so that no thread idles.
+    const int64_t wanted = each > kBatch ? (length / each / 2) + 1 : ceil_divide(length, kBatch);
+    size = power_of_two(wanted, across ? 1 : kLeastThreads, most_threads / side_by_side);
     per_block = std::max(side_by_side, 128 / size);
   }
 
   int64_t blocks() const { return ceil_divide(lines, per_block); }
   // Into how many parts to cut each line so that the device is full, where that is worth a second kernel.
-  int parts(int64_t length, int64_t resident_threads) const {
+  int parts(int64_t length, int64_t resident_threads, bool scattered) const {
     const int64_t batches = length / (int64_t{size} * kBatch);
-    if (batches <= 8) return 1;
+    if (batches <= (scattered ? 2 : 8)) return 1;
     return static_cast<int>(
-        std::clamp<int64_t>(2 * resident_threads / (lines * size), 1, std::min<int64_t>(batches / 2, 4096)));
+        std::clamp<int64_t>(resident_threads / 2 / (lines * size), 1, std::min<int64_t>(batches / 2, 4096)));
   }
 
   int64_t lines;

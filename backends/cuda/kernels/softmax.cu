@@ -77,7 +77,7 @@ void forward(const Tensor& self, int64_t dim, const Tensor& result) {
 template <bool kLog>
 void backward(const Tensor& grad_output, const Tensor& output, int64_t dim, const Tensor& result) {
   Launcher launcher(result.device());
-  visit_floating(output.dtype() == result.dtype() ? output.dtype() : lane_type(output.dtype()), [&]<class T>() {
+  visit_floating(output.dtype(), [&]<class T>() {
     for_each_line(
         launcher, {output.sizes(), dim},
         Backward<T, kLog>{launcher.read<T>(grad_output), launcher.read<T>(output), launcher.write<T>(result)});

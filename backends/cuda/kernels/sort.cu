@@ -30,6 +30,7 @@ struct Order {
 // A block sorts one chunk of a row, and keeps its first `wanted`.
 template <class T, int kBlock, int kItems>
 __global__ void __launch_bounds__(kBlock) sort_chunks(Rows<const T> from, Rows<T> to, Order<T> order, int64_t wanted) {
+  await_turn();
   using Sort = cub::BlockRadixSort<SortKey<T>, kBlock, kItems, std::uint16_t>;
   __shared__ typename Sort::TempStorage shared;
   const int64_t chunks = ceil_divide(from.length, kBlock * kItems);

@@ -9,7 +9,7 @@ namespace shunt::cuda {
 
 inline constexpr int kBatch = Teams::kBatch;
 
-inline Launcher::Grid grid_of(const Teams& teams, int parts = 1) {
+inline Grid grid_of(const Teams& teams, int parts = 1) {
   return {dim3(Launcher::block_count(teams.blocks()), parts),
           teams.across ? dim3(teams.per_block, teams.size) : dim3(teams.size, teams.per_block)};
 }
@@ -35,6 +35,11 @@ struct Team {
         if (rank < half) shared[thread] = value = combine(value, shared[thread + (half * blockDim.x)]);
       }
       return read_when_all_can(shared[threadIdx.x]);
+    }
+    if (size < Teams::kWarp) {
+      for (int half = size / 2; half > 0; half /= 2)
+        value = combine(value, cub::ShuffleIndex<Teams::kWarp>(value, (thread % Teams::kWarp) ^ half, ~0U));
+      return value;
     }
     // A whole warp reduces by shuffles, and needs no storage.
     __shared__ typename cub::WarpReduce<T>::TempStorage unused;
@@ -76,33 +81,42 @@ struct Batch {
   T at[kBatch];
 };
 
-// One thread's share of its team's line. Its batch from `first` on has the elements first + rank + k * size.
+// One thread's share of its team's line. The elements of a batch are adjacent where whole vectors then fit the line,
+// and otherwise a team apart.
 class Share {
  public:
   __device__ Share(const Team& team, const Lines& lines)
       : start(lines.first(team.line)),
         stride_(lines.stride),
         length_(team.has_line ? lines.length : 0),
-        rank_(team.rank),
-        size_(team.size) {}
+        adjacent_(lines.stride == 1 && lines.length % kBatch == 0),
+        own_(adjacent_ ? team.rank * kBatch : team.rank),
+        step_(adjacent_ ? 1 : team.size),
+        round_(team.size * kBatch) {}
 
   template <class Visit>
   __device__ void for_each_batch(const Visit& visit) const {
-    for (int64_t first = 0; first + rank_ < length_; first += size_ * kBatch) visit(first);
+    for (int64_t first = 0; first + own_ < length_; first += round_) visit(first);
   }
-  __device__ int64_t index(int64_t first, int k) const { return first + rank_ + (k * size_); }
-  __device__ bool has(int64_t first, int k) const { return k * size_ < left(first); }
+  __device__ int64_t index(int64_t first, int k) const { return first + own_ + (k * step_); }
+  __device__ bool has(int64_t first, int k) const { return k * step_ < left(first); }
 
   // `line` is where the line begins. Past its end, the batch holds `rest`.
   template <class T>
   __device__ Batch<Wide<T>> load(const T* line, int64_t stride, int64_t first, Wide<T> rest) const {
     const T* from = line + (index(first, 0) * stride);
+    Batch<Wide<T>> batch;
+    if (is_whole(from, first)) {
+      const Packed<T> elements = *reinterpret_cast<const Packed<T>*>(from);
+#pragma unroll
+      for (int k = 0; k < kBatch; ++k) batch.at[k] = widen(elements.at[k]);
+      return batch;
+    }
     T elements[kBatch]{};
 #pragma unroll
-    for (int k = 0; k < kBatch; ++k, from += size_ * stride) {
+    for (int k = 0; k < kBatch; ++k, from += step_ * stride) {
       if (has(first, k)) elements[k] = *from;
     }
-    Batch<Wide<T>> batch;
 #pragma unroll
     for (int k = 0; k < kBatch; ++k) batch.at[k] = has(first, k) ? widen(elements[k]) : rest;
     return batch;
@@ -116,26 +130,43 @@ class Share {
   template <class T, class Value>
   __device__ void store(T* tensor, int64_t first, const Value& value) const {
     T* to = tensor + start + (index(first, 0) * stride_);
+    Packed<T> elements;
 #pragma unroll
-    for (int k = 0; k < kBatch; ++k, to += size_ * stride_) {
-      if (has(first, k)) *to = convert<T>(value(k));
+    for (int k = 0; k < kBatch; ++k) elements.at[k] = convert<T>(value(k));
+    if (is_whole(to, first)) {
+      *reinterpret_cast<Packed<T>*>(to) = elements;
+      return;
+    }
+#pragma unroll
+    for (int k = 0; k < kBatch; ++k, to += step_ * stride_) {
+      if (has(first, k)) *to = elements.at[k];
     }
   }
 
   int64_t start;
 
  private:
+  template <class T>
+  struct alignas(16) Packed {
+    T at[kBatch];
+  };
+
   __device__ int left(int64_t first) const {
-    return static_cast<int>(std::min<int64_t>(length_ - first - rank_, size_ * kBatch));
+    return static_cast<int>(std::min<int64_t>(length_ - first - own_, round_));
+  }
+  __device__ bool is_whole(const void* address, int64_t first) const {
+    return adjacent_ && has(first, 0) && reinterpret_cast<std::uintptr_t>(address) % 16 == 0;
   }
 
   int64_t stride_;
   int64_t length_;
-  int rank_;
-  int size_;
+  bool adjacent_;
+  int own_;
+  int step_;
+  int round_;
 };
 
-// A line that is read in several passes. Its first batch stays in registers, and most lines have no second.
+// A line that is read in several passes. Its first batch stays in registers, and the cache has the others.
 template <class T>
 class Reread {
  public:
@@ -166,6 +197,7 @@ __device__ auto sum_of_batch(const Term& term) {
 
 template <class Body>
 __global__ void __launch_bounds__(Teams::kMostThreads) for_each_team(Teams teams, Lines lines, const Body body) {
+  await_turn();
   const Team team(teams);
   body(team, Share(team, lines));
 }
@@ -173,7 +205,7 @@ __global__ void __launch_bounds__(Teams::kMostThreads) for_each_team(Teams teams
 // Runs `body(team, share)` with a team for each line.
 template <class Body>
 void for_each_line(Launcher& launcher, const Lines& lines, const Body& body) {
-  const Teams teams(lines.count, lines.length, lines.stride > 1);
+  const Teams teams(lines.count, lines.length, lines.stride > 1, Teams::kMostThreads, 4 * kBatch);
   if (lines.count > 0) launcher.launch(for_each_team<Body>, grid_of(teams), teams, lines, body);
 }
 

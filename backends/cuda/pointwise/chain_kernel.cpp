@@ -3,6 +3,7 @@
 #include <bit>
 #include <set>
 
+#include <shunt/backends/cuda/kernels/shapes.h>
 #include <shunt/backends/cuda/pointwise/chain_kernel.h>
 
 namespace shunt::cuda {
@@ -90,15 +91,36 @@ void ChainKernel::choose_lanes() {
   };
   // Threads that read an input one element at a time do so best side by side, unless it repeats.
   const auto suits = [&](const Access& access) { return fits_vectors(access) || access.strides[0] == 0; };
-  adjacent = (rank == 1 || sizes_[0] % lanes == 0) && std::ranges::all_of(accesses_, suits) &&
-             std::all_of(accesses_.begin() + first_result_, accesses_.end(), fits_vectors);
+  const bool adjacent = (rank == 1 || sizes_[0] % lanes == 0) && std::ranges::all_of(accesses_, suits) &&
+                        std::all_of(accesses_.begin() + first_result_, accesses_.end(), fits_vectors);
   for (Access& access : accesses_) access.as_vector = adjacent && fits_vectors(access);
-  if (!adjacent) lanes = std::max(lanes, kSpreadLanes);
+  spread = adjacent ? Spread::Adjacent : Spread::Apart;
+  if (adjacent) return;
+  lanes = std::max(lanes, kSpreadLanes);
+  try_squares();
+}
+
+void ChainKernel::try_squares() {
+  constexpr int64_t kLeastSide = 24;
+  for (const Access& access : accesses_) {
+    const auto along = std::ranges::find(access.strides, 1) - access.strides.begin();
+    if (along == rank || std::abs(access.strides[0]) <= 1 || std::min(sizes_[0], sizes_[along]) < kLeastSide) continue;
+    std::swap(sizes_[1], sizes_[along]);
+    for (Access& each : accesses_) std::swap(each.strides[1], each.strides[along]);
+    spread = Spread::Squares;
+    lanes = kSquareSide * kSquareSide / kThreads;
+    return;
+  }
+}
+
+unsigned ChainKernel::blocks() const {
+  if (spread != Spread::Squares) return ceil_divide(total_, int64_t{kThreads} * lanes);
+  return ceil_divide(sizes_[0], kSquareSide) * ceil_divide(sizes_[1], kSquareSide) * (total_ / sizes_[0] / sizes_[1]);
 }
 
 void ChainKernel::write_words() {
   words.push_back(total_);
-  words.insert(words.end(), sizes_.begin(), sizes_.end() - 1);
+  words.insert(words.end(), sizes_.begin(), sizes_.end());
   for (Access& access : accesses_) {
     access.word = words.size();
     words.push_back(address_of(*access.elements));
@@ -114,7 +136,7 @@ void ChainKernel::write_words() {
 Few<std::uint16_t, 32> ChainKernel::key() const {
   Few<std::uint16_t, 32> key;
   const auto add = [&](auto... parts) { (key.push_back(static_cast<std::uint16_t>(parts)), ...); };
-  add(rank, lanes, adjacent, wide, chain_.inputs.size(), chain_.steps.size());
+  add(rank, lanes, spread, wide, chain_.inputs.size(), chain_.steps.size());
   for (const auto& [elements, number] : chain_.inputs)
     add(elements.storage ? static_cast<std::size_t>(elements.spec.dtype) : kScalarTypes + number.is_floating());
   for (const Chain::Step& step : chain_.steps) {
@@ -156,8 +178,8 @@ std::string ChainKernel::source() const {
       format("extern \"C\" __global__ void __launch_bounds__({}) chain(const __grid_constant__ Words<{}> words{}) {{\n",
              kThreads, words.size(), divides ? ", Alarm alarm" : "");
   if (divides) text += "  if (threadIdx.x == 0) division_alarm = alarm;\n  __syncthreads();\n";
-  text += format("  const Cursor<unsigned {}, {}, {}, {}, {}> cursor(words.at);\n", wide ? "long" : "int", kThreads,
-                 rank, lanes, Scalar(adjacent));
+  text += format("  const Cursor<unsigned {}, {}, {}, {}, Spread({})> cursor(words.at);\n  await_turn();\n",
+                 wide ? "long" : "int", kThreads, rank, lanes, static_cast<int>(spread));
   for (std::size_t i = 0, word = first_number_word_; i < chain_.inputs.size(); ++i) {
     const auto& [elements, number] = chain_.inputs[i];
     if (elements.storage) {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include <shunt/backends/cuda/pointwise/chain.h>
+#include <shunt/backends/cuda/pointwise/spread.h>
 
 namespace shunt::cuda {
 
@@ -16,20 +17,20 @@ class ChainKernel {
 
   explicit ChainKernel(const Chain& chain);
 
-  int64_t blocks() const { return (total_ + (kThreads * lanes) - 1) / (kThreads * lanes); }
+  unsigned blocks() const;
   // Equal for two chains exactly when their sources are.
   Few<std::uint16_t, 32> key() const;
   // Its kernel is named `chain`.
   std::string source() const;
 
-  // The kernel's parameter: the count of elements, and the size of each dimension but the outermost; then each tensor
+  // The kernel's parameter: the count of elements, and the size of each dimension; then each tensor
   // that is read or stored, as its address and strides; then the bits of each number. Dimensions are innermost first.
   // If it divides, an Alarm follows as a second parameter.
   Few<int64_t, 48> words;
   int rank = 0;
-  int lanes = 1;          // The elements of each thread.
-  bool adjacent = false;  // Whether those lie side by side in every result, and are stored at once.
-  bool wide = false;      // Whether offsets need 64 bits.
+  int lanes = 1;  // The elements of each thread.
+  Spread spread = Spread::Apart;
+  bool wide = false;  // Whether offsets need 64 bits.
   bool divides = false;
 
  private:
@@ -43,6 +44,7 @@ class ChainKernel {
 
   void merge_dimensions();
   void choose_lanes();
+  void try_squares();
   void write_words();
   const Access& access_to(const Elements& elements) const;
   std::string statement(std::size_t step) const;

@@ -1,7 +1,9 @@
 // The loads and stores of a pointwise kernel, for NVRTC. chain_kernel.h describes the words that it reads.
 #pragma once
 
+#include <shunt/backends/cuda/pointwise/spread.h>
 #include <shunt/backends/cuda/runtime/element.cuh>
+#include <shunt/backends/cuda/runtime/turn.cuh>
 
 namespace shunt::cuda {
 
@@ -18,25 +20,15 @@ struct Repeated {
   T value;
 };
 
-// The elements that one thread works on. They are adjacent along the innermost dimension, or a block apart.
-template <class Index, int kThreads, int kRank, int kLanes, bool kAdjacent>
+// The elements that one thread works on.
+template <class Index, int kThreads, int kRank, int kLanes, Spread kSpread>
 class Cursor {
  public:
   __device__ explicit Cursor(const long* shape) {
-    const Index first = (Index{blockIdx.x} * kThreads * kLanes) + (threadIdx.x * (kAdjacent ? kLanes : 1));
-    const auto total = static_cast<Index>(shape[0]);
-    const Index left = first < total ? (total - first + kStep - 1) / kStep : 0;
-    count_ = left < kLanes ? left : kLanes;
-#pragma unroll
-    for (int p = 0; p < kPlaces; ++p) {
-      Index rest = first + (p * kStep);
-#pragma unroll
-      for (int d = 0; d < kRank - 1; ++d) {
-        const auto size = static_cast<Index>(shape[1 + d]);
-        places_[p][d] = rest % size;
-        rest /= size;
-      }
-      places_[p][kRank - 1] = rest;
+    if constexpr (kSpread == Spread::Squares) {
+      place_in_square(shape);
+    } else {
+      place_in_row(shape);
     }
   }
 
@@ -66,8 +58,57 @@ class Cursor {
   }
 
  private:
+  static constexpr bool kAdjacent = kSpread == Spread::Adjacent;
   static constexpr int kStep = kAdjacent ? 1 : kThreads;
   static constexpr int kPlaces = kAdjacent ? 1 : kLanes;
+
+  __device__ void place_in_row(const long* shape) {
+    const Index first = (Index{blockIdx.x} * kThreads * kLanes) + (threadIdx.x * (kAdjacent ? kLanes : 1));
+    const auto total = static_cast<Index>(shape[0]);
+    const Index left = first < total ? (total - first + kStep - 1) / kStep : 0;
+    count_ = left < kLanes ? left : kLanes;
+#pragma unroll
+    for (int p = 0; p < kPlaces; ++p) {
+      // Each follows from the one before, which in a long row takes no division.
+#pragma unroll
+      for (int d = 0; d < kRank; ++d) places_[p][d] = p > 0 ? places_[p - 1][d] : 0;
+      places_[p][0] += p > 0 ? kStep : first;
+#pragma unroll
+      for (int d = 0; d < kRank - 1; ++d) {
+        const auto size = static_cast<Index>(shape[1 + d]);
+        if (places_[p][d] < size) break;
+        places_[p][d + 1] += places_[p][d] / size;
+        places_[p][d] %= size;
+      }
+    }
+  }
+
+  // A warp has 8 by 4 places, so it touches few cache lines whichever way an operand runs, and its block the rest.
+  __device__ void place_in_square(const long* shape) {
+    constexpr int kRows = kThreads / kSquareSide;
+    static_assert(kRows * kLanes == kSquareSide);
+    const auto width = static_cast<Index>(shape[1]);
+    const auto height = static_cast<Index>(shape[2]);
+    Index rest = blockIdx.x;
+    const auto take = [&](Index count) {
+      const Index place = rest % count;
+      rest /= count;
+      return place;
+    };
+    const unsigned warp = threadIdx.x / 32;
+    Index first[kRank];
+    first[0] = (take((width + kSquareSide - 1) / kSquareSide) * kSquareSide) + (warp % 4 * 8) + (threadIdx.x % 8);
+    first[1] = (take((height + kSquareSide - 1) / kSquareSide) * kSquareSide) + (warp / 4 * 4) + (threadIdx.x % 32 / 8);
+#pragma unroll
+    for (int d = 2; d < kRank; ++d) first[d] = d + 1 < kRank ? take(static_cast<Index>(shape[1 + d])) : rest;
+    count_ = 0;
+#pragma unroll
+    for (int lane = 0; lane < kLanes; ++lane) {
+#pragma unroll
+      for (int d = 0; d < kRank; ++d) places_[lane][d] = first[d] + (d == 1 ? lane * kRows : 0);
+      count_ += first[0] < width && places_[lane][1] < height ? 1 : 0;
+    }
+  }
 
   // A negative stride wraps, and the sum wraps back.
   template <class T>

@@ -25,7 +25,7 @@ cudaKernel_t load(const std::string& code) {
 cudaKernel_t find_or_compile(const ChainKernel& wanted, const Gpu& gpu) {
   static std::mutex mutex;
   static auto* const kernels = new boost::unordered_flat_map<decltype(wanted.key()), cudaKernel_t>;
-  const int architecture = (10 * gpu.properties.major) + gpu.properties.minor;
+  const int architecture = gpu.architecture();
   auto key = wanted.key();
   key.push_back(architecture);
   std::unique_lock lock(mutex);
@@ -54,8 +54,8 @@ void launch(const Chain& chain, const Work& work) {
   ChainKernel kernel(chain);
   Alarm alarm = work.alarm("an integer was divided by zero");
   std::array<void*, 2> parameters{kernel.words.data(), &alarm};
-  check(cudaLaunchKernel(find_or_compile(kernel, work.gpu), kernel.blocks(), ChainKernel::kThreads, parameters.data(),
-                         0, work.stream()));
+  work.launch(find_or_compile(kernel, work.gpu), work.gpu.architecture(), {kernel.blocks(), ChainKernel::kThreads},
+              parameters.data());
   // An in-place division computes aside, and must fail before it copies.
   if (kernel.divides && !has_safe_divisor(chain)) work.wait_for_alarms();
 }

@@ -40,6 +40,8 @@ class Gpu {
   // Gives the one before. Null stands for the default stream.
   Queue* exchange_current_queue(Queue* queue) const;
 
+  int architecture() const { return (10 * properties.major) + properties.minor; }
+
   void* allocate(std::size_t bytes);
   // Waits for every stream.
   void synchronize();

@@ -17,6 +17,14 @@ cudaStream_t Work::stream() const {
   return queue.handle;
 }
 
+void Work::launch(const void* kernel, int architecture, const Grid& grid, void** parameters) const {
+  cudaLaunchAttribute early{cudaLaunchAttributeProgrammaticStreamSerialization};
+  early.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t how{grid.blocks, grid.threads, grid.shared_bytes,
+                               stream(),    &early,       architecture >= 90 ? 1U : 0};
+  check(cudaLaunchKernelExC(&how, kernel, parameters));
+}
+
 void Work::wait_for_alarms() const {
   if (queue.recording == nullptr) queue.synchronize();
 }

@@ -8,6 +8,12 @@
 
 namespace shunt::cuda {
 
+struct Grid {
+  dim3 blocks;
+  dim3 threads;
+  std::size_t shared_bytes = 0;
+};
+
 // The work of one call. Every address that a kernel gets comes from here, which is how memory stays safe across
 // streams and inside graphs. Copies and scratch memory last as long as this does.
 class Work {
@@ -16,6 +22,8 @@ class Work {
 
   // Ask right before each launch: while a graph is recorded, this issues the pointwise operators that are held back.
   cudaStream_t stream() const;
+  // The kernel begins with `await_turn`. `architecture`, such as 90, is the one that it was compiled for.
+  void launch(const void* kernel, int architecture, const Grid& grid, void** parameters) const;
   Alarm alarm(const char* pattern) const { return gpu.faults.alarm(pattern); }
   // Throws now what an alarm would report later, unless a graph is being recorded.
   void wait_for_alarms() const;

@@ -135,13 +135,13 @@ TEST_CASE("teams fill whole warps, fit a block and cover every line", "[cuda]") 
     const int64_t lines = draw(1, 9) << draw(0, 20);
     const int64_t length = draw(0, 9) << draw(0, 24);
     const int most = draw_from({512, 1024});
-    const Teams teams(lines, length, draw_bool(), most);
+    const Teams teams(lines, length, draw_bool(), most, draw_from({8, 32, 1024}));
     const int threads = teams.size * teams.per_block;
     require(threads % Teams::kWarp == 0 && threads <= most, format("a block has {} threads", threads));
-    require(teams.across || teams.size % Teams::kWarp == 0, "a team is part of a warp");
+    require(std::has_single_bit(static_cast<unsigned>(teams.size)), "a team straddles warps");
     require((teams.blocks() - 1) * teams.per_block < lines && teams.blocks() * teams.per_block >= lines,
             "wrong blocks");
-    const int parts = teams.parts(length, 1 << 18);
+    const int parts = teams.parts(length, 1 << 18, draw_bool());
     require(parts >= 1 && parts < 65536 && (parts == 1 || int64_t{parts} * teams.size * Teams::kBatch <= length),
             "wrong parts");
   });
@@ -162,8 +162,9 @@ TEST_CASE("a pointwise kernel moves whole vectors where the layouts allow", "[cu
   const auto shape_of = [](Operands operands, const Tensor& result) {
     const Chain chain = chain_of(operands, result);
     const ChainKernel kernel(chain);
-    CHECK(kernel.blocks() * ChainKernel::kThreads * kernel.lanes >= result.numel());
-    return format("rank {}, {} {}{}", kernel.rank, kernel.lanes, kernel.adjacent ? "adjacent" : "apart",
+    CHECK(int64_t{kernel.blocks()} * ChainKernel::kThreads * kernel.lanes >= result.numel());
+    return format("rank {}, {} {}{}", kernel.rank, kernel.lanes,
+                  std::array{"adjacent", "apart", "in squares"}[static_cast<int>(kernel.spread)],
                   kernel.wide ? ", wide" : "");
   };
   CHECK(shape_of({x, Scalar(1)}, blank(x.sizes())) == "rank 1, 4 adjacent");
@@ -171,6 +172,7 @@ TEST_CASE("a pointwise kernel moves whole vectors where the layouts allow", "[cu
   CHECK(shape_of({x, x[0]}, blank(x.sizes())) == "rank 2, 4 adjacent");
   CHECK(shape_of({blank(x.sizes(), kHalf)}, blank(x.sizes(), kBFloat16)) == "rank 1, 8 adjacent");
   CHECK(shape_of({x.view(-1).slice(0, 1)}, blank(x.numel() - 1)) == "rank 1, 4 apart");
+  CHECK(shape_of({x, x.t()}, blank(x.sizes())) == "rank 2, 4 in squares");
   CHECK(shape_of({x[0]}, blank(1024)) == "rank 1, 1 apart");
   CHECK(shape_of({Scalar(1)}, blank(int64_t{1} << 32, kByte)) == "rank 1, 8 adjacent, wide");
 }

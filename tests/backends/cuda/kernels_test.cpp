@@ -23,8 +23,9 @@ Tensor drawn(IntArrayRef sizes, ScalarType dtype) {
 ScalarType draw_floating() { return draw_from({kFloat, kFloat, kDouble, kHalf, kBFloat16}); }
 ScalarType draw_numeric() { return draw_bool() ? draw_floating() : draw_from({kByte, kChar, kShort, kInt, kLong}); }
 
-// A long dimension anywhere among short ones.
+// A long dimension anywhere among short ones, or now and then enough lines to fill the device.
 Sizes draw_box() {
+  if (draw(0, 7) == 0) return draw_from<Sizes>({{2, 4100, 1032}, {9000, 3, 333}, {1, 130'000, 72}});
   Sizes sizes{draw_from({1, 3, 33}), draw_from({1, 2, 40})};
   const int64_t room = 3'000'000 / (sizes[0] * sizes[1]);
   sizes.insert(sizes.begin() + draw(0, 2),
