@@ -4,6 +4,8 @@
 #include <shunt/backends/cpu/threads.h>
 #include <shunt/backends/lazy/lazy.h>
 #include <shunt/dispatcher/plugin.h>
+#include <shunt/graph/compile.h>
+#include <shunt/graph/print.h>
 #include <shunt/ops/autograd/engine.h>
 #include <shunt/ops/autograd/grad_mode.h>
 #include <shunt/ops/autograd/gradcheck.h>

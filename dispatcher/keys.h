@@ -16,6 +16,7 @@ enum class Layer : std::uint8_t {
   Functionalize = 7,
   InplaceOrView = 8,
   Autograd = 9,
+  StandIn = 22,    // While a function is traced, it puts tensors without data in the place of real ones.
   Undefined = 23,  // Only an undefined tensor has it, so that no kernel needs to test for one.
 };
 inline constexpr std::size_t kMaxLayers = 24;
@@ -62,6 +63,8 @@ struct LocalKeys {
 [[gnu::tls_model("initial-exec")]] extern constinit thread_local LocalKeys local_keys;
 
 inline bool is_excluded(Layer layer) { return local_keys.excluded.has(layer); }
+// For a layer that no tensor carries.
+inline bool is_on(Layer layer) { return (local_keys.included - local_keys.excluded).has(layer); }
 
 // Sets the thread's keys for a scope.
 class LocalKeysGuard {

@@ -110,7 +110,7 @@ Registration register_fallback(DispatchKey key, Implementation kernel, SchemaFil
 
 UserLayer::UserLayer(std::string_view name, LayerPlace place)
     : layer_(place == LayerPlace::AboveAutograd
-                 ? Registry::instance().add_layer(name, Layer::Autograd, Layer::Undefined)
+                 ? Registry::instance().add_layer(name, Layer::Autograd, Layer::StandIn)
                  : Registry::instance().add_layer(name, Layer::Capture, Layer::Functionalize)) {}
 
 UserLayer::~UserLayer() { Registry::instance().remove_layer(layer_); }

@@ -45,6 +45,7 @@ Registry::Registry()
   layer_names_[slot(Layer::Functionalize)] = "Functionalize";
   layer_names_[slot(Layer::InplaceOrView)] = "InplaceOrView";
   layer_names_[slot(Layer::Autograd)] = "Autograd";
+  layer_names_[slot(Layer::StandIn)] = "StandIn";
   no_backend_.slots[slot(Layer::Backend)] = &missing_;
 }
 
@@ -143,6 +144,13 @@ const Kernel* Registry::serving_kernel(const Operator& op, Cell cell) const {
   return shunt::resolve(cell, op.kernels_, fallbacks_for(op));
 }
 
+const Kernel* Registry::composite_kernel(const Operator& op) const {
+  const auto guard = lock();
+  return composite_of(op.kernels_);
+}
+
+const Kernel* composite_kernel(const Operator& op) { return Registry::instance().composite_kernel(op); }
+
 const Kernel* serving_kernel(const Operator& op, Cell cell) { return Registry::instance().serving_kernel(op, cell); }
 
 Layer Registry::add_layer(std::string_view name, Layer above, Layer beneath) {
@@ -184,7 +192,7 @@ std::vector<Layer> Registry::layers() const {
 
 void Registry::set_tracing(bool on) {
   const auto guard = lock();
-  if (std::exchange(tracing_, on) != on) resolve_all();
+  if (tracing_.exchange(on) != on) resolve_all();
 }
 
 void Registry::resolve_all() {
@@ -203,6 +211,7 @@ std::vector<const Kernel*> Registry::fallbacks_for(const Operator& op) const {
 // Slots are written before the mask, and one that leaves the mask keeps its kernel. So whichever mask a
 // concurrent call has read, the slot that it picks holds a kernel that was right before the change or is after it.
 void Registry::resolve(Operator& op) {
+  ++generation;
   const std::vector<const Kernel*> fallbacks = fallbacks_for(op);
   const std::vector<Layer> named = layers();
   for (const Backend backend : backends()) {

@@ -34,6 +34,7 @@ class Registry {
   const Kernel& add_fallback(Kernel kernel, Filter filter);
   void remove_fallback(const Kernel& kernel);
   const Kernel* serving_kernel(const Operator& op, Cell cell) const;
+  const Kernel* composite_kernel(const Operator& op) const;
 
   // Takes the first free number between two layers.
   Layer add_layer(std::string_view name, Layer above, Layer beneath);
@@ -43,7 +44,11 @@ class Registry {
   std::vector<Layer> layers() const;
 
   void set_tracing(bool on);
+  bool is_tracing() const { return tracing_; }
   void resolve_all();
+
+  // Changes whenever a table does, so that what holds on to kernels can tell.
+  static inline constinit std::atomic<std::uint64_t> generation = 0;
 
  private:
   struct Fallback {
@@ -60,7 +65,7 @@ class Registry {
   std::map<std::string, Operator*, std::less<>> by_name_;
   std::vector<Fallback> fallbacks_;
   std::array<std::string, kMaxLayers> layer_names_;
-  bool tracing_;
+  std::atomic<bool> tracing_;
   std::unordered_map<const Kernel*, const Kernel*> traced_;
 
   // These only grow, so nothing that a call has loaded ever dangles.

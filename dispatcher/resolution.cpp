@@ -39,7 +39,7 @@ const Kernel* for_bottom(Kernels kernels, Cell cell) {
   if (const Kernel* kernel = direct(kernels, cell)) return kernel;
   if (cell.layer == Layer::NestedTensor) return first_of(kernels, {ImplicitNested, Implicit});
   if (backend_info(cell.backend).functional) return first_of(kernels, {Explicit, Implicit});
-  return first_of(kernels, {ExplicitNonFunctional, Explicit, Implicit});
+  return composite_of(kernels);
 }
 
 const Kernel* for_autograd(Kernels kernels, Cell cell) {
@@ -59,6 +59,10 @@ bool decomposes(Kernels kernels, Cell cell) {
 }
 
 }  // namespace
+
+const Kernel* composite_of(Kernels kernels) {
+  return first_of(kernels, {Composite::ExplicitNonFunctional, Composite::Explicit, Composite::Implicit});
+}
 
 const Kernel* resolve(Cell cell, Kernels kernels, Kernels fallbacks) {
   if (cell.layer == Layer::NestedTensor && !cell.nested) return nullptr;

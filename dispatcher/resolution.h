@@ -20,4 +20,8 @@ const Kernel* resolve(Cell cell, std::span<const Kernel* const> kernels, std::sp
 // The same, among what is registered at this moment.
 const Kernel* serving_kernel(const Operator& op, Cell cell);
 
+// What serves a strided backend that has no kernel of its own. Null for a primitive.
+const Kernel* composite_of(std::span<const Kernel* const> kernels);
+const Kernel* composite_kernel(const Operator& op);
+
 }  // namespace shunt

@@ -41,6 +41,10 @@ void log_and_run(Call call, Arguments arguments, Results results) {
 
 void set_tracing(bool on) { Registry::instance().set_tracing(on); }
 
+void log_event(std::string_view text) {
+  logger()->log(Registry::instance().is_tracing() ? spdlog::level::info : spdlog::level::debug, text);
+}
+
 Kernel traced(const Kernel& kernel) {
   Kernel wrapper = kernel;
   wrapper.typed = nullptr;

@@ -29,7 +29,34 @@ class Interpreter {
     }
   }
 
-  ProgramResults run(const Program& program) {
+  // The tensors under their names.
+  using Named = std::map<std::string, Tensor>;
+
+  Interpreter(const Named& tensors, Device device) : device_(device), values_(tensors.begin(), tensors.end()) {}
+
+  Named inputs() const {
+    Named all;
+    for (const auto& [name, input] : values_) all[name] = input.to<Tensor>();
+    return all;
+  }
+
+  // All that `results` will look at.
+  Named wanted_by(const Program& program) const {
+    Named wanted;
+    const auto want = [&](const std::string& name) { wanted[name] = tensor(name); };
+    std::ranges::for_each(program.outputs, want);
+    if (!program.backward) return wanted;
+    std::ranges::for_each(program.backward->to, want);
+    for (const auto* pairs : {&program.backward->from, &program.backward->second}) {
+      for (const auto& [result, cotangent] : *pairs) {
+ want(result);
+ want(cotangent);
+}
+    }
+    return wanted;
+  }
+
+  void run_steps(const Program& program) {
     for (std::size_t i = 0; i < program.steps.size(); ++i) {
       try {
         execute(program.steps[i]);
@@ -37,6 +64,9 @@ class Interpreter {
         throw Error(error.kind(), format("steps[{}]: {}", i, error.what()));
       }
     }
+  }
+
+  ProgramResults results(const Program& program) const {
     ProgramResults results;
     for (const std::string& name : program.outputs) results.outputs[name] = value(name);
     if (program.backward) results.gradients = differentiate(*program.backward);
@@ -44,8 +74,6 @@ class Interpreter {
   }
 
  private:
-  using Gradients = std::map<std::string, Tensor>;
-
   const Value& value(const std::string& name) const {
     if (const auto found = values_.find(name); found != values_.end()) return found->second;
     std::vector<std::string> names;
@@ -97,23 +125,23 @@ class Interpreter {
     }
   }
 
-  Gradients pull(TensorList results, TensorList cotangents, const std::vector<std::string>& to,
+  Named pull(TensorList results, TensorList cotangents, const std::vector<std::string>& to,
                  bool create_graph) const {
     const std::vector<Tensor> found =
         autograd::grad(results, tensors(to), cotangents, std::nullopt, create_graph, true);
-    Gradients gradients;
+    Named gradients;
     for (std::size_t i = 0; i < to.size(); ++i) gradients[to[i]] = found[i];
     return gradients;
   }
 
-  Gradients differentiate(const Program::Backward& request) const {
+  Named differentiate(const Program::Backward& request) const {
     std::vector<Tensor> results;
     std::vector<Tensor> cotangents;
     for (const auto& [result, cotangent] : request.from) {
       results.push_back(tensor(result));
       cotangents.push_back(tensor(cotangent));
     }
-    Gradients first = pull(results, cotangents, request.to, !request.second.empty());
+    Named first = pull(results, cotangents, request.to, !request.second.empty());
     if (request.second.empty()) return first;
     results.clear();
     cotangents.clear();
@@ -131,21 +159,34 @@ class Interpreter {
   std::unordered_map<std::string, Value> values_;
 };
 
-ProgramResults run_on(const Program& program, const Program::Inputs& inputs, const RunMode& mode) {
-  Interpreter interpreter(inputs, mode.device);
-  std::optional<FunctionalizeGuard> guard;
-  if (mode.functionalize) guard.emplace(*mode.functionalize);
-  return synchronized(mode.device, [&] { return interpreter.run(program); });
-}
-
 }  // namespace
 
 ProgramResults run_program(const Program& program, const RunMode& mode) {
+  const auto compiled = compile([&](const Interpreter::Named& inputs) {
+    Interpreter traced(inputs, mode.device);
+    traced.run_steps(program);
+    return traced.wanted_by(program);
+  });
+  const auto run_on = [&](const Program::Inputs& inputs) {
+    Interpreter interpreter(inputs, mode.device);
+    std::optional<FunctionalizeGuard> guard;
+    if (mode.functionalize) guard.emplace(*mode.functionalize);
+    return synchronized(mode.device, [&] {
+      if (!mode.compile) {
+        interpreter.run_steps(program);
+        return interpreter.results(program);
+      }
+      if (mode.inspect && &inputs == &program.inputs) mode.inspect(compiled.capture(interpreter.inputs()));
+      return Interpreter(compiled(interpreter.inputs()), mode.device).results(program);
+    });
+  };
   try {
-    if (program.warmup) run_on(program, *program.warmup, mode);
+    if (program.warmup) run_on(*program.warmup);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the format drops a warm-up's errors with its results.
   }
-  return run_on(program, program.inputs, mode);
+  ProgramResults results = run_on(program.inputs);
+  results.traces = compiled.traces();
+  return results;
 }
 
 }  // namespace shunt

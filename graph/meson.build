@@ -1,1 +1,22 @@
-graph_sources = files('executor.cpp', 'graph.cpp', 'interpreter.cpp', 'json_reader.cpp', 'program.cpp')
+graph_sources = files(
+  'capture/derivatives.cpp',
+  'capture/inputs.cpp',
+  'capture/layout_tape.cpp',
+  'capture/prepare.cpp',
+  'capture/recipe.cpp',
+  'capture/recorder.cpp',
+  'capture/trace.cpp',
+  'capture/trace_run.cpp',
+  'capture/tracer.cpp',
+  'compile.cpp',
+  'compiler.cpp',
+  'executor.cpp',
+  'graph.cpp',
+  'interpreter.cpp',
+  'json_reader.cpp',
+  'json_writer.cpp',
+  'passes.cpp',
+  'print.cpp',
+  'program.cpp',
+  'schedule.cpp',
+)

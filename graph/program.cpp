@@ -6,6 +6,7 @@
 #include <shunt/graph/json_reader.h>
 #include <shunt/graph/program.h>
 #include <shunt/ops/core/make_tensor.h>
+#include <shunt/ops/functionalize/functional_form.h>
 #include <shunt/ops/nested/nested.h>
 #include <shunt/ops/records/view.h>
 #include <shunt/ops/shapes/creation.h>
@@ -129,7 +130,7 @@ Program::Argument read_argument(const JsonReader& json, const Parameter& paramet
 Program::Step read_step(const JsonReader& json) {
   json.allow_only({"op", "args", "out", "no_grad"});
   const std::string name = json["op"].string();
-  Program::Step step{json.here([&] { return &Operator::find(name); })};
+  Program::Step step{json.here([&] { return &functionalization::find_with_functional_forms(name); })};
   const Schema& schema = step.op->schema();
   const JsonReader arguments = json["args"];
   for (const auto& member : arguments.members()) arguments.here([&] { return schema.argument_index(member.first); });
@@ -173,7 +174,11 @@ Program parse_program(std::string_view json, std::string& name) {
   const nlohmann::json document = parse_json(json);
   const JsonReader root(document);
   if (const auto named = root.find("name")) name = named->string();
-  root.allow_only({"name", "inputs", "steps", "outputs", "backward", "warmup"});
+  if (const auto version = root.find("version"); version && version->integer() != kProgramVersion) {
+    version->refuse(format("this shunt reads programs of version {}, and not {}", kProgramVersion, version->integer()),
+                    ErrorKind::Unsupported);
+  }
+  root.allow_only({"version", "name", "inputs", "steps", "outputs", "backward", "warmup"});
   Program program{read_inputs(root["inputs"])};
   if (const auto warmup = root.find("warmup")) program.warmup = read_inputs(*warmup);
   for (const JsonReader& step : root["steps"].items()) program.steps.push_back(read_step(step));

@@ -12,6 +12,9 @@
 
 namespace shunt {
 
+// Of the format. A program that names none has version 1.
+inline constexpr int64_t kProgramVersion = 1;
+
 struct Program {
   struct Input {
     Tensor tensor;  // On the CPU. Aliases share a storage.

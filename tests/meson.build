@@ -17,6 +17,8 @@ tests = executable(
     'dispatcher/resolution_test.cpp',
     'dispatcher/schema_test.cpp',
     'dispatcher/tensor_test.cpp',
+    'graph/compile_test.cpp',
+    'graph/executor_test.cpp',
     'main.cpp',
     'ops/autograd_test.cpp',
     'ops/bad_arguments_test.cpp',
@@ -47,7 +49,7 @@ tests = executable(
 )
 
 programs = [shunt_command, shunt_gen, demo, cnn, custom_operator, functionalize, sequences]
-foreach tag : ['dispatcher', 'codegen', 'ops', 'samples', 'autograd', 'views', 'functionalize', 'nested', 'compliance', 'cpu', 'lazy', 'tools', 'examples']
+foreach tag : ['dispatcher', 'codegen', 'ops', 'samples', 'autograd', 'views', 'functionalize', 'nested', 'compile', 'compliance', 'cpu', 'lazy', 'tools', 'examples']
   test(tag, tests, args: '[@0@]'.format(tag), depends: programs, timeout: 600)
 endforeach
 foreach target : ['avx2', 'plain']

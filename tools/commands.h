@@ -11,6 +11,8 @@ namespace shunt::tools {
 
 // `path` is a .json file with one program, or any other file or "-" with one on each line.
 int run_programs(const std::string& path, const RunMode& mode);
+// An empty path writes nothing.
+void write_graphs(const Capture& capture, const std::string& dot_path, const std::string& program_path);
 
 // Those whose name or description has the word.
 int list_operators(const std::string& word);

@@ -31,8 +31,13 @@ int run_command(int argc, char** argv) {
   run->add_option("file", path, "A .json file with one program; a .jsonl file, or -, with one on each line")
       ->required();
   run->add_option("--backend", backend, "Where the tensors live")->capture_default_str();
+  CLI::Option* compile = run->add_flag("--compile")->description("Capture each program as graphs, and run those");
+  std::string dot_path;
+  std::string saved_path;
+  run->add_option("--dot", dot_path, "Draw the last program's graphs in this Graphviz file")->needs(compile);
+  run->add_option("--save", saved_path, "Save the last program's forward graph as a program in this file")->needs(compile);
   run->add_option("--functionalize", functionalize, "Remove mutation, and keep views or make them copies")
-      ->check(CLI::IsMember({"views", "copies"}));
+      ->check(CLI::IsMember({"views", "copies"}))->excludes(compile);
 
   std::string word;
   CLI::App* ops = app.add_subcommand("ops", "List operators");
@@ -75,6 +80,9 @@ int run_command(int argc, char** argv) {
   shunt::RunMode mode{std::string_view(backend)};
   if (!functionalize.empty())
     mode.functionalize = functionalize == "views" ? shunt::Remove::Mutations : shunt::Remove::MutationsAndViews;
+  mode.compile = compile->count() > 0;
+  if (!dot_path.empty() || !saved_path.empty())
+    mode.inspect = [&](const shunt::Capture& capture) { shunt::tools::write_graphs(capture, dot_path, saved_path); };
   return shunt::tools::run_programs(path, mode);
 }
 

@@ -1,15 +1,11 @@
-#include <array>
-#include <charconv>
-#include <cmath>
 #include <filesystem>
 #include <fstream>
 #include <iostream>
 #include <iterator>
 #include <unordered_map>
 
-#include <nlohmann/json.hpp>
-
-#include <shunt/ops/autograd/grad_mode.h>
+#include <shunt/graph/json_writer.h>
+#include <shunt/graph/print.h>
 
 #include "commands.h"
 
@@ -18,54 +14,23 @@ namespace {
 
 using Json = nlohmann::json;
 
-// With no more digits than the dtype has.
-Json describe(const Scalar& number, ScalarType dtype) {
-  if (!number.is_floating()) return number.to<int64_t>();
-  auto real = number.to<double>();
-  if (!std::isfinite(real)) return std::isnan(real) ? "nan" : to_string(real);
-  if (dtype != kDouble) {
-    std::array<char, 32> text{};
-    std::from_chars(text.data(), std::to_chars(text.begin(), text.end(), static_cast<float>(real)).ptr, real);
-  }
-  return real;
-}
-
-Json describe(const Tensor& tensor) {
-  if (!tensor.defined()) return nullptr;
-  const NoGradGuard no_grad;
-  if (tensor.is_nested()) {
-    Json components = Json::array();
-    for (const Tensor& component : (tensor.is_meta() ? tensor : tensor.cpu()).unbind())
-      components.push_back(describe(component));
-    return {{"nested", components}};
-  }
-  Json described{{"dtype", to_string(tensor.dtype())}, {"size", tensor.sizes().vec()}};
-  if (tensor.is_meta()) return described;
-  const Tensor host = tensor.cpu().contiguous();
-  const auto* element = static_cast<const std::byte*>(host.data_ptr());
-  Json& data = described["data"] = Json::array();
-  for (int64_t i = 0; i < host.numel(); ++i, element += host.element_size())
-    data.push_back(describe(Scalar::load(element, host.dtype()), host.dtype()));
-  return described;
-}
-
 Json describe(const ProgramResults& results, bool with_gradients) {
   Json described{{"outputs", Json::object()}};
   std::unordered_map<const Storage*, std::size_t> storages;
   for (const auto& [name, value] : results.outputs) {
     Json& output = described["outputs"][name];
     if (!value.is_tensor()) {
-      const auto number = value.to<Scalar>();
-      output = {{"value", number.is_bool() ? Json(number.to<bool>()) : describe(number, kDouble)}};
+      output = {{"value", number_json(value.to<Scalar>())}};
     } else if (const auto& tensor = value.to<Tensor>(); tensor.defined()) {
-      output = describe(tensor);
+      output = tensor_json(tensor);
       if (!tensor.is_nested()) output["stride"] = tensor.strides().vec();
       output["storage"] = storages.emplace(tensor.storage(), storages.size()).first->second;
       output["view"] = tensor.is_view();
     }
   }
   if (with_gradients) described["grads"] = Json::object();
-  for (const auto& [name, gradient] : results.gradients) described["grads"][name] = describe(gradient);
+  for (const auto& [name, gradient] : results.gradients) described["grads"][name] = tensor_json(gradient);
+  if (results.traces > 0) described["traces"] = results.traces;
   return described;
 }
 
@@ -87,7 +52,25 @@ bool run_one(std::string_view text, const RunMode& mode) {
   return !line.contains("error");
 }
 
+// It takes the place of an older file only once it is whole.
+void write_file(const std::string& path, const std::string& text) {
+  const bool special = std::filesystem::exists(path) && !std::filesystem::is_regular_file(path);
+  const std::string partial = special ? path : path + ".partial";
+  std::error_code problem;
+  const bool written = static_cast<bool>(std::ofstream(partial, std::ios::binary) << text << std::flush);
+  if (written && !special) std::filesystem::rename(partial, path, problem);
+  if (written && !problem) return;
+  if (!special) std::filesystem::remove(partial, problem);
+  fail("cannot write the file '{}'", path);
+}
+
 }  // namespace
+
+void write_graphs(const Capture& capture, const std::string& dot_path, const std::string& program_path) {
+  if (!program_path.empty()) write_file(program_path, to_program(capture.forward, capture.inputs));
+  if (dot_path.empty()) return;
+  write_file(dot_path, to_dot(capture.forward, "forward") + (capture.backward ? to_dot(*capture.backward, "backward") : ""));
+}
 
 int run_programs(const std::string& path, const RunMode& mode) {
   std::ifstream file;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include <shunt/backends/cpu/elementwise.h>
+#include <shunt/backends/cpu/fusion.h>
 #include <shunt/backends/cpu/loop_nest.h>
 #include <shunt/ops/records/fill.h>
 
@@ -91,15 +92,18 @@ constexpr ElementLoops loops_for(std::index_sequence<kInput...> /*inputs*/) {
 }
 
 template <class Element, class... Parameters>
+constexpr ElementLoops kLoopsOf = loops_for<Element>(std::index_sequence_for<Parameters...>());
+
+template <class Element, class... Parameters>
 void fill_by_element(Parameters... operands, const Tensor& result) {
-  static constexpr ElementLoops kLoops = loops_for<Element>(std::index_sequence_for<Parameters...>());
-  run_elementwise(kLoops, {operands...}, result);
+  run_elementwise(kLoopsOf<Element, Parameters...>, {operands...}, result);
 }
 
 struct ElementRegistrar {
   template <class Element, class... Parameters>
   void operator()(const char* name, Location where) {
     all += register_fill(name, Backend::CPU, fill_by_element<Element, Parameters...>, where);
+    all += register_fusable(name, &kLoopsOf<Element, Parameters...>);
   }
 
   Registration& all;

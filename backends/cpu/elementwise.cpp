@@ -1,3 +1,5 @@
+#include <memory>
+
 #include <shunt/backends/cpu/convert.h>
 #include <shunt/backends/cpu/copies.h>
 #include <shunt/backends/cpu/elementwise.h>
@@ -15,8 +17,8 @@ using Number = std::array<std::byte, sizeof(double)>;
 
 // One call's loop and types.
 struct Plan {
-  Plan(const ElementLoops& loops, Operands operands, const Tensor& result)
-      : common(loops.gives_bool ? result_type(operands) : result.dtype()),
+  Plan(const ElementLoops& loops, ScalarType computed)
+      : common(computed),
         lanes(common <= kByte && loops.for_bytes != nullptr ? kByte : lane_type(common)),
         produced(loops.gives_bool ? kBool : lanes),
         // A comparison sees its operands as the common dtype holds them; arithmetic on halves keeps a number's digits.
@@ -58,10 +60,24 @@ bool is_one_number(const Operand& operand) { return operand.tensor() == nullptr 
 
 class Tiles {
  public:
-  Tiles(const Plan& plan, std::span<const TensorImpl* const> operands, const Stream* numbers)
-      : plan_(plan), operands_(operands), numbers_(numbers) {}
+  // `numbers` has no data for an operand that comes in blocks.
+  Tiles(const Plan& plan, std::span<const Stream> numbers) : plan_(plan), numbers_(numbers) {}
 
   void operator()(const std::array<Block, kMaxOperands>& blocks, int64_t rows, int64_t columns) const {
+    const auto is_run = [&](const Block& block, ScalarType dtype) {
+      return block.dtype == dtype && block.column_stride == 1 && (rows == 1 || block.row_stride == columns);
+    };
+    std::array<Stream, kMaxOperands> streams;
+    bool one_run = is_run(blocks[0], plan_.produced);
+    for (std::size_t k = 0; k < numbers_.size(); ++k) {
+      streams[k] = numbers_[k].data != nullptr ? numbers_[k] : Stream{blocks[k + 1].data, false};
+      one_run &= numbers_[k].data != nullptr || is_run(blocks[k + 1], plan_.lanes);
+    }
+    one_run ? plan_.loop(blocks[0].data, streams.data(), rows * columns) : run_rows(blocks, rows, columns);
+  }
+
+ private:
+  [[gnu::noinline]] void run_rows(const std::array<Block, kMaxOperands>& blocks, int64_t rows, int64_t columns) const {
     alignas(64) std::array<std::array<std::byte, kTile * sizeof(double)>, kMaxOperands> buffers;
     std::array<Stream, kMaxOperands> streams;
     std::array<int64_t, kMaxOperands> row_bytes;
@@ -72,10 +88,10 @@ class Tiles {
     };
     const auto buffer = [&](std::size_t k, ScalarType dtype) { return Block{buffers[k].data(), dtype, columns, 1}; };
 
-    for (std::size_t k = 1; k < operands_.size(); ++k) {
+    for (std::size_t k = 1; k <= numbers_.size(); ++k) {
       row_bytes[k] = 0;
       streams[k] = numbers_[k - 1];
-      if (operands_[k] == nullptr) continue;
+      if (streams[k].data != nullptr) continue;
       Block block = blocks[k];
       if (plan_.reads(block.dtype)) block.dtype = plan_.lanes;
       const bool repeats =
@@ -98,22 +114,20 @@ class Tiles {
     for (int64_t left = as_one_run ? 1 : rows; left > 0;
          --left, row += result.row_stride * element_size(result.dtype)) {
       plan_.loop(row, &streams[1], as_one_run ? rows * columns : columns);
-      for (std::size_t k = 1; k < operands_.size(); ++k)
+      for (std::size_t k = 1; k <= numbers_.size(); ++k)
         streams[k].data = static_cast<const std::byte*>(streams[k].data) + row_bytes[k];
     }
     if (!direct) convert_block(blocks[0], result, rows, columns);
   }
 
- private:
   const Plan& plan_;
-  std::span<const TensorImpl* const> operands_;
-  const Stream* numbers_;
+  std::span<const Stream> numbers_;
 };
 
 }  // namespace
 
 void run_elementwise(const ElementLoops& loops, Operands operands, const Tensor& result) {
-  const Plan plan(loops, operands, result);
+  const Plan plan(loops, loops.gives_bool ? result_type(operands) : result.dtype());
   alignas(double) std::array<Number, kMaxOperands> numbers;
   std::array<Stream, kMaxOperands> streams;
   std::array<const TensorImpl*, kMaxOperands> tensors;
@@ -132,10 +146,24 @@ void run_elementwise(const ElementLoops& loops, Operands operands, const Tensor&
     return plan.loop(result.raw_data(), streams.data(), result.numel());
   }
   const std::span<const TensorImpl* const> all(tensors.data(), count + 1);
+  for (std::size_t k = 0; k < count; ++k) streams[k].data = streams[k].repeats ? streams[k].data : nullptr;
   const LoopNest nest(all);
   // Tiles that need no buffer can be large.
   nest.for_each_tile(!converts && nest.has_runs_of(kShortRow) ? kGrain / 2 : kTile, 1,
-                     Tiles(plan, all, streams.data()));
+                     Tiles(plan, {streams.data(), count}));
+}
+
+TileLoop tile_loop(const ElementLoops& loops, std::span<const std::optional<Scalar>> numbers, ScalarType dtype) {
+  struct Kept {
+    Plan plan;
+    alignas(double) std::array<Number, kMaxOperands> places;
+    std::array<Stream, kMaxOperands> streams;
+  };
+  const auto kept = std::make_shared<Kept>(Kept{{loops, dtype}});
+  for (std::size_t k = 0; k < numbers.size(); ++k) {
+    if (const auto& number = numbers[k]) kept->streams[k] = kept->plan.repeated(*number, kept->places[k]);
+  }
+  return [kept, tiles = Tiles(kept->plan, {kept->streams.data(), numbers.size()})](const auto&... tile) { tiles(tile...); };
 }
 
 }  // namespace shunt::cpu

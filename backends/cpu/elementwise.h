@@ -3,7 +3,11 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
 
+#include <shunt/backends/cpu/loop_nest.h>
 #include <shunt/ops/core/operand.h>
 
 namespace shunt::cpu {
@@ -25,5 +29,9 @@ struct ElementLoops {
 
 // What is not already a run of the loop's type goes through a buffer, a tile at a time.
 void run_elementwise(const ElementLoops& loops, Operands operands, const Tensor& result);
+
+// The same for one tile. Its blocks are the result's and each operand's, of which those of numbers are not read.
+using TileLoop = std::function<void(const std::array<Block, kMaxOperands>& blocks, int64_t rows, int64_t columns)>;
+TileLoop tile_loop(const ElementLoops& loops, std::span<const std::optional<Scalar>> numbers, ScalarType dtype);
 
 }  // namespace shunt::cpu

@@ -5,7 +5,8 @@
 namespace shunt::cpu {
 
 // Only the first rank_ dimensions are ever read.
-LoopNest::LoopNest(std::span<const TensorImpl* const> operands) : operands_(operands) {
+template <std::size_t kMost>
+BasicLoopNest<kMost>::BasicLoopNest(std::span<const TensorImpl* const> operands) : operands_(operands) {
   const TensorImpl& result = *operands[0];
   const Geometry& geometry = result.spec.geometry;
   if (result.contiguous) {
@@ -22,7 +23,8 @@ LoopNest::LoopNest(std::span<const TensorImpl* const> operands) : operands_(oper
   for (std::size_t d = 2; d < rank_; ++d) planes_ *= sizes_[d];
 }
 
-void LoopNest::add_dimension(int64_t dim) {
+template <std::size_t kMost>
+void BasicLoopNest<kMost>::add_dimension(int64_t dim) {
   const Geometry& result = operands_[0]->spec.geometry;
   const int64_t size = result.sizes[dim];
   // A result that repeats along a dimension is being filled, and once is enough.
@@ -45,7 +47,8 @@ void LoopNest::add_dimension(int64_t dim) {
   }
 }
 
-void LoopNest::bring_crosswise_dimension_second() {
+template <std::size_t kMost>
+void BasicLoopNest<kMost>::bring_crosswise_dimension_second() {
   for (std::size_t k = 1; k < operands_.size(); ++k) {
     for (std::size_t d = 1; d < rank_ && strides_[0][k] > 1; ++d) {
       if (strides_[d][k] != 1) continue;
@@ -57,18 +60,23 @@ void LoopNest::bring_crosswise_dimension_second() {
   }
 }
 
-void LoopNest::locate(int64_t plane, int64_t row, int64_t column, std::array<Block, kMaxOperands>& blocks) const {
+template <std::size_t kMost>
+void BasicLoopNest<kMost>::locate(const TensorImpl* const* tensors, const Tile& tile, std::array<Block, kMost>& blocks) const {
   Strides offsets{};
+  int64_t plane = tile.plane;
   for (std::size_t d = 2; d < rank_; plane /= sizes_[d++]) {
     const int64_t index = plane % sizes_[d];
     for (std::size_t k = 0; k < operands_.size(); ++k) offsets[k] += index * strides_[d][k];
   }
   for (std::size_t k = 0; k < operands_.size(); ++k) {
-    if (operands_[k] == nullptr) continue;
-    const ScalarType dtype = operands_[k]->spec.dtype;
-    const int64_t offset = offsets[k] + (row * strides_[1][k]) + (column * strides_[0][k]);
-    blocks[k] = {first_byte(*operands_[k]) + (offset * element_size(dtype)), dtype, strides_[1][k], strides_[0][k]};
+    if (tensors[k] == nullptr) continue;
+    const ScalarType dtype = tensors[k]->spec.dtype;
+    const int64_t offset = offsets[k] + (tile.row * strides_[1][k]) + (tile.column * strides_[0][k]);
+    blocks[k] = {first_byte(*tensors[k]) + (offset * element_size(dtype)), dtype, strides_[1][k], strides_[0][k]};
   }
 }
+
+template class BasicLoopNest<kMaxOperands>;
+template class BasicLoopNest<kMostFusedOperands>;
 
 }  // namespace shunt::cpu

@@ -20,50 +20,71 @@ struct Block {
 };
 
 inline constexpr std::size_t kMaxOperands = 6;
+inline constexpr std::size_t kMostFusedOperands = 16;
+
+// Where a tile begins, and how large it is.
+struct Tile {
+  int64_t plane;
+  int64_t row;
+  int64_t column;
+  int64_t rows;
+  int64_t columns;
+};
 
 // Operand 0 is the result, and the others broadcast to it. The dimensions are put in the result's memory order
 // and merged where they can be. The innermost two are cut into tiles, and the tiles are shared among threads.
-class LoopNest {
+template <std::size_t kMost>
+class BasicLoopNest {
  public:
   // The operands must outlive it. A null one is a number, which stays in one place.
-  explicit LoopNest(std::span<const TensorImpl* const> operands);
+  explicit BasicLoopNest(std::span<const TensorImpl* const> operands);
 
-  // Calls `visit(blocks, rows, columns)` for each tile, with a block for each operand.
-  // `most` bounds a tile's elements, and `cost` is the work of one.
+  // Calls `visit(tile)` for each. `most` bounds a tile's elements, and `cost` is the work of one.
   template <class Visit>
-  void for_each_tile(int64_t most, int64_t cost, const Visit& visit) const {
-    const int64_t columns = sizes_[0];
-    const int64_t rows = sizes_[1];
-    std::array<Block, kMaxOperands> blocks;
-    if (rank_ == 2 && rows * columns <= most) {
-      locate(0, 0, 0, blocks);
-      return visit(blocks, rows, columns);
-    }
-    // An operand that runs down the rows needs tiles that are tall enough to use its cache lines whole.
-    const int64_t width =
-        std::min(columns, crosswise_ ? std::max(kCrosswiseWidth, most / std::min(rows, kCrosswiseRows)) /
-                                           kCrosswiseWidth * kCrosswiseWidth
-                                     : most);
-    const int64_t height = std::min(rows, most / width);
-    const int64_t across = (columns + width - 1) / width;
-    const int64_t down = (rows + height - 1) / height;
+  void for_each_place(int64_t most, int64_t cost, const Visit& visit) const {
+    if (rank_ == 2 && rows() * columns() <= most) return visit(Tile{0, 0, 0, rows(), columns()});
+    const int64_t width = tile_width(most);
+    const int64_t height = std::min(rows(), most / width);
+    const int64_t across = (columns() + width - 1) / width;
+    const int64_t down = (rows() + height - 1) / height;
     parallel_for(planes_ * down * across, width * height * cost, [&](int64_t begin, int64_t end) {
-      std::array<Block, kMaxOperands> own;
       int64_t column = begin % across * width;
       int64_t row = begin / across % down * height;
       int64_t plane = begin / across / down;
       for (int64_t tile = begin; tile < end; ++tile) {
-        locate(plane, row, column, own);
-        visit(own, std::min(height, rows - row), std::min(width, columns - column));
+        visit(Tile{plane, row, column, std::min(height, rows() - row), std::min(width, columns() - column)});
         column += width;
-        if (column < columns) continue;
+        if (column < columns()) continue;
         column = 0;
         row += height;
-        if (row < rows) continue;
+        if (row < rows()) continue;
         row = 0;
         ++plane;
       }
     });
+  }
+
+  // The same with `visit(blocks, rows, columns)`, and a block for each operand.
+  template <class Visit>
+  void for_each_tile(int64_t most, int64_t cost, const Visit& visit) const {
+    for_each_place(most, cost, [&](const Tile& tile) {
+      std::array<Block, kMost> blocks;
+      locate(operands_.data(), tile, blocks);
+      visit(blocks, tile.rows, tile.columns);
+    });
+  }
+
+  // In any tensors that have the operands' layouts.
+  void locate(const TensorImpl* const* tensors, const Tile& tile, std::array<Block, kMost>& blocks) const;
+
+  int64_t columns() const { return sizes_[0]; }
+  int64_t rows() const { return sizes_[1]; }
+  bool is_crosswise() const { return crosswise_; }
+  // An operand that runs down the rows needs tiles that are tall enough to use its cache lines whole.
+  int64_t tile_width(int64_t most) const {
+    if (!crosswise_) return std::min(columns(), most);
+    const int64_t wanted = std::max(kCrosswiseWidth, most / std::min(rows(), kCrosswiseRows));
+    return std::min(columns(), wanted / kCrosswiseWidth * kCrosswiseWidth);
   }
 
   // Whether rows have at least that many elements, which in every operand are adjacent or one and the same.
@@ -75,11 +96,10 @@ class LoopNest {
  private:
   static constexpr int64_t kCrosswiseRows = 32;
   static constexpr int64_t kCrosswiseWidth = 16;
-  using Strides = std::array<int64_t, kMaxOperands>;
+  using Strides = std::array<int64_t, kMost>;
 
   void add_dimension(int64_t dim);
   void bring_crosswise_dimension_second();
-  void locate(int64_t plane, int64_t row, int64_t column, std::array<Block, kMaxOperands>& blocks) const;
 
   std::span<const TensorImpl* const> operands_;
   std::size_t rank_ = 0;  // At least 2.
@@ -89,6 +109,8 @@ class LoopNest {
   std::array<int64_t, kMaxRank> sizes_;
   std::array<Strides, kMaxRank> strides_;
 };
+
+using LoopNest = BasicLoopNest<kMaxOperands>;
 
 inline std::byte* first_byte(const TensorImpl& tensor) {
   return tensor.storage->data() + (tensor.spec.geometry.offset * element_size(tensor.spec.dtype));

@@ -33,6 +33,8 @@ cpu_library = static_library(
     'copies.cpp',
     'creation.cpp',
     'elementwise.cpp',
+    'fused_loop.cpp',
+    'fusion.cpp',
     'gemm.cpp',
     'indexing.cpp',
     'loop_nest.cpp',

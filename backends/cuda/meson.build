@@ -96,6 +96,7 @@ cuda_sources = cuda_objects + [cuda_generated, embedded_headers] + files(
   'pointwise/chain_kernel.cpp',
   'pointwise/compiler.cpp',
   'pointwise/pointwise.cpp',
+  'replayed.cpp',
   'runtime/caching_allocator.cpp',
   'runtime/faults.cpp',
   'runtime/gpu.cpp',

@@ -1,5 +1,6 @@
 // What loading the plug-in registers. No CUDA call is made until a device is used.
 #include <shunt/backends/cuda/pointwise/pointwise.h>
+#include <shunt/backends/cuda/replayed.h>
 #include <shunt/backends/cuda/runtime/gpu.h>
 #include <shunt/dispatcher/plugin.h>
 
@@ -23,6 +24,7 @@ Registration start() {
                         }});
   Registration all = register_operators();
   all += register_pointwise(backend, make_pointwise);
+  all += register_compiler(backend, {compile_graph});
   return all;
 }
 

@@ -1,6 +1,7 @@
 #include <shunt/backends/lazy/lazy.h>
 #include <shunt/backends/lazy/pending.h>
 #include <shunt/dispatcher/registration.h>
+#include <shunt/graph/print.h>
 #include <shunt/ops/core/meta.h>
 #include <shunt/ops/functionalize/contents.h>
 #include <shunt/ops/records/destination.h>

@@ -4,7 +4,7 @@
 
 #include <shunt/backends/lazy/lazy.h>
 #include <shunt/backends/lazy/pending.h>
-#include <shunt/graph/executor.h>
+#include <shunt/graph/compiler.h>
 #include <shunt/ops/core/make_tensor.h>
 
 namespace shunt::lazy {
@@ -19,7 +19,7 @@ struct PendingCall final : RefCounted {
 
   const Operator* op = nullptr;
   Values arguments;
-  std::vector<TensorSpec> specs;
+  std::vector<Graph::Type> types;
   std::vector<Tensor> results;
   int depth = 0;
 };
@@ -52,25 +52,25 @@ Tensor value_of(const Ref<PendingCall>& call, std::size_t index, const TensorSpe
 }
 
 // The calls that a value waits for, as a graph whose inputs are the values that are known.
-class Schedule {
+class Backlog {
  public:
-  explicit Schedule(const TensorBase& value) {
+  explicit Backlog(const TensorBase& value) {
     add(value);
     // What somebody outside the graph can still read must be kept. The rest is freed as the graph runs.
     for (PendingCall* call : calls_) {
       const Entry& entry = entries_.at(call);
-      if (call->specs.size() == 1 && entry.value != value.impl() && entry.value->owners() == entry.uses) continue;
+      if (call->types.size() == 1 && entry.value != value.impl() && entry.value->owners() == entry.uses) continue;
       kept_.push_back(Ref<PendingCall>::share(call));
       graph.outputs.insert(graph.outputs.end(), entry.ids.begin(), entry.ids.end());
     }
   }
 
   void run() {
-    const std::vector<Tensor> outputs = execute(graph, known_);
+    const std::vector<Tensor> outputs = compiler_for(Backend::CPU).compile(std::move(graph))(known_);
     auto next = outputs.begin();
     for (const Ref<PendingCall>& call : kept_) {
-      call->results.assign(next, next + std::ssize(call->specs));
-      next += std::ssize(call->specs);
+      call->results.assign(next, next + std::ssize(call->types));
+      next += std::ssize(call->types);
       call->op = nullptr;
       call->arguments.clear();
       call->depth = 0;
@@ -94,12 +94,12 @@ class Schedule {
     ++entry.uses;
     if (entry.ids.empty() && call.has_run()) {
       for (const Tensor& result : call.results)
-        entry.ids.push_back(graph.add_input(known_.emplace_back(result).spec()));
+        entry.ids.push_back(graph.add_input(Graph::Type(known_.emplace_back(result))));
     } else if (entry.ids.empty()) {
       std::vector<Graph::Id> operands;
       for (const Value& argument : call.arguments)
         argument.for_each_tensor([&](const TensorBase& operand) { operands.push_back(add(operand)); });
-      entry.ids = graph.add_call(*call.op, call.arguments, std::move(operands), call.specs).results;
+      entry.ids = graph.add_call(*call.op, call.arguments, std::move(operands), call.types).results;
       calls_.push_back(&call);
     }
     return entry.ids[source.index];
@@ -131,7 +131,7 @@ std::vector<Tensor> record(const Operator& op, Values arguments, const std::vect
   }
   call->op = &op;
   call->arguments = std::move(arguments);
-  call->specs = results;
+  for (const TensorSpec& spec : results) call->types.emplace_back(spec, kCPU);
   std::vector<Tensor> values;
   values.reserve(results.size());
   for (const TensorSpec& spec : results) values.push_back(value_of(call, values.size(), spec));
@@ -141,13 +141,13 @@ std::vector<Tensor> record(const Operator& op, Values arguments, const std::vect
 Tensor evaluate(const TensorBase& value) {
   const std::scoped_lock lock(mutex());
   const Source& source = source_of(value);
-  if (!source.call->has_run()) Schedule(value).run();
+  if (!source.call->has_run()) Backlog(value).run();
   return source.call->results[source.index];
 }
 
 Graph graph_of(const TensorBase& value) {
   const std::scoped_lock lock(mutex());
-  return Schedule(value).graph;
+  return Backlog(value).graph;
 }
 
 }  // namespace shunt::lazy

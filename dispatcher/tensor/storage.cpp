@@ -38,6 +38,12 @@ class DeviceStorage final : public Storage {
 
 }  // namespace
 
+Ref<Storage> Storage::traced(Device device, std::size_t bytes) {
+  Ref<Storage> storage = make_ref<DeviceStorage>(device, bytes, nullptr);
+  storage->traced_ = true;
+  return storage;
+}
+
 Ref<Storage> Storage::allocate(Device device, std::size_t bytes) {
   if (device.is_cpu()) [[likely]] {
     return Ref<Storage>::adopt(::new (pool::allocate(HostStorage::kHeader + bytes)) HostStorage(bytes));

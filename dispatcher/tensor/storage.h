@@ -23,7 +23,10 @@ class Storage : public RefCounted {
  public:
   // Uninitialized.
   static Ref<Storage> allocate(Device device, std::size_t bytes);
+  // For tracing: it has a size and a device, and no memory.
+  static Ref<Storage> traced(Device device, std::size_t bytes);
 
+  bool is_traced() const { return traced_; }
   // Null on a backend without memory.
   std::byte* data() const { return data_; }
   std::size_t nbytes() const { return bytes_; }
@@ -44,6 +47,7 @@ class Storage : public RefCounted {
   std::size_t bytes_;
   std::atomic<std::uint32_t> version_{0};
   Device device_;
+  bool traced_ = false;
 };
 
 }  // namespace shunt

@@ -25,6 +25,8 @@ TensorImpl::TensorImpl(Device place, Ref<Storage> memory, TensorSpec described)
 
 void* TensorBase::data_ptr() const {
   if (storage() == nullptr) fail("data_ptr: the tensor is undefined");
+  if (storage()->is_traced() || is_on(Layer::StandIn))
+    unsupported("data_ptr: a value cannot be read while a function is traced; return the tensor, and read it then");
   if (is_nested()) unsupported("data_ptr: the tensor is nested; ask its values() or a component");
   if (const Ref<DeferredContents> deferred = storage()->deferred) deferred->materialize(*storage());
   if (storage()->data() != nullptr) return raw_data();

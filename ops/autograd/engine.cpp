@@ -7,6 +7,7 @@
 #include <shunt/ops/autograd/engine.h>
 #include <shunt/ops/autograd/grad_mode.h>
 #include <shunt/ops/autograd/history.h>
+#include <shunt/ops/autograd/stand_ins.h>
 #include <shunt/ops/nested/dense.h>
 #include <shunt/ops/ones.h>
 #include <shunt/ops/zeros.h>
@@ -119,6 +120,7 @@ class Engine final : Backflow {
     for (std::size_t i = 0; i < current_->hooks.size(); ++i) {
       const Node::Hook hook = current_->hooks[i];
       Tensor& gradient = gradients[hook.output];
+      if (hook.function) current_->check_observed(hook.output, gradients);
       if (!hook.function || !gradient.defined()) continue;
       Tensor changed = hook.function(gradient);
       if (!changed.defined()) continue;
@@ -164,8 +166,8 @@ class Engine final : Backflow {
 pool::Vector<Edge> edges_of(TensorList tensors, std::string_view noun, bool of_buffers = false) {
   pool::Vector<Edge> edges;
   for (const Tensor& tensor : tensors) {
-    if (edges.emplace_back(gradient_edge(of_buffers && tensor.is_nested() ? nested::buffer_of(tensor) : tensor)))
-      continue;
+    const Tensor& own = stand_in(tensor);
+    if (edges.emplace_back(gradient_edge(of_buffers ? nested::dense_of(own) : own))) continue;
     fail(
         "backward: {} {}, {}, does not need gradients; was it computed under a NoGradGuard, or from no tensor with "
         "requires_grad_()?",
@@ -191,7 +193,7 @@ void seed(Engine& engine, std::span<const Edge> roots, TensorList outputs, Tenso
            nested::describe_sizes(gradients[i]));
     }
     if (given) {
-      engine.send(roots[i], gradients[i]);
+      engine.send(roots[i], stand_in(gradients[i]));
     } else {
       engine.send(roots[i], output.components ? output.zeros() + 1 : ones(output.sizes, output.options()));
     }
@@ -202,6 +204,7 @@ void seed(Engine& engine, std::span<const Edge> roots, TensorList outputs, Tenso
 
 void backward(TensorList outputs, TensorList grad_outputs, std::optional<bool> retain_graph, bool create_graph) {
   const pool::Vector<Edge> roots = edges_of(outputs, "output");
+  if (StandIns* stand_ins = StandIns::current()) stand_ins->before_backward(roots, {});
   const AutoGradMode mode(create_graph);
   Engine engine(nullptr, retain_graph.value_or(create_graph));
   seed(engine, roots, outputs, grad_outputs);
@@ -212,13 +215,17 @@ std::vector<Tensor> grad(TensorList outputs, TensorList inputs, TensorList grad_
                          std::optional<bool> retain_graph, bool create_graph, bool allow_unused) {
   const pool::Vector<Edge> roots = edges_of(outputs, "output");
   const pool::Vector<Edge> wanted = edges_of(inputs, "input", true);
+  if (StandIns* stand_ins = wanted.empty() ? nullptr : StandIns::current()) stand_ins->before_backward(roots, wanted);
   const Relevance relevance(roots, wanted);
   const AutoGradMode mode(create_graph);
   Engine engine(&relevance, retain_graph.value_or(create_graph));
   seed(engine, roots, outputs, grad_outputs);
   std::vector<Tensor> found(inputs.size());
   engine.run([&](const Node& node, std::span<const Tensor> gradients) {
-    for (const std::size_t i : relevance.wanted_at(node)) found[i] = gradients[wanted[i].output];
+    for (const std::size_t i : relevance.wanted_at(node)) {
+      node.check_observed(wanted[i].output, gradients);
+      found[i] = gradients[wanted[i].output];
+    }
   });
   for (std::size_t i = 0; i < found.size(); ++i) {
     if (found[i].defined() && inputs[i].is_nested())

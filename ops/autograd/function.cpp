@@ -2,6 +2,7 @@
 
 #include <shunt/ops/autograd/function.h>
 #include <shunt/ops/autograd/history.h>
+#include <shunt/ops/autograd/stand_ins.h>
 #include <shunt/ops/core/make_tensor.h>
 
 namespace shunt::autograd {
@@ -84,6 +85,7 @@ class FunctionNode final : public Node {
 }  // namespace
 
 FunctionCall::FunctionCall(std::vector<Tensor> inputs) : inputs_(std::move(inputs)), versions_(inputs_.size()) {
+  std::ranges::transform(inputs_, inputs_.begin(), stand_in);
   std::ranges::transform(inputs_, versions_.begin(), version_of);
 }
 
@@ -95,7 +97,8 @@ void FunctionCall::record(const std::vector<Tensor*>& results, TensorList saved,
       fail("a custom function wrote to its tensor argument {}; let it work on a clone", i);
     node->add_edge(gradient_edge(inputs_[i]));
   }
-  for (const Tensor& tensor : saved) node->save(tensor, inputs_, results);
+  for (Tensor* result : results) *result = stand_in(*result);
+  for (const Tensor& tensor : saved) node->save(stand_in(tensor), inputs_, results);
   for (Tensor* result : results) {
     if (!result->defined()) fail("a custom function gave an undefined tensor");
     // History on memory that an argument shares would not follow writes to either.

@@ -9,7 +9,7 @@
 //
 // `forward` gives a Tensor or a tuple of them, and runs without recording. It must not write to its arguments.
 // `backward` takes a gradient for each result, and gives one for each Tensor argument, in a tuple if there are
-// several; an undefined one means none. The struct's Tensor and std::vector<Tensor> members are checked for changes.
+// several; an undefined one means none. The tensors in the struct are checked for changes.
 #pragma once
 
 #include <functional>
@@ -18,10 +18,8 @@
 #include <utility>
 #include <vector>
 
-#include <boost/pfr/core.hpp>
-
 #include <shunt/ops/autograd/grad_mode.h>
-#include <shunt/ops/core/tensor.h>
+#include <shunt/ops/core/leaves.h>
 
 namespace shunt::autograd {
 
@@ -38,57 +36,29 @@ class FunctionCall {
   std::vector<std::uint32_t> versions_;
 };
 
-namespace detail {
-
-// The tensors in a value, which may be a vector, a tuple or a plain struct of them among other things.
-template <class T>
-void find_tensors(T& value, std::vector<Tensor*>& found) {
-  if constexpr (std::is_same_v<T, Tensor>) {
-    found.push_back(&value);
-  } else if constexpr (std::is_same_v<T, std::vector<Tensor>>) {
-    for (Tensor& item : value) found.push_back(&item);
-  } else if constexpr (requires { std::tuple_size<T>::value; }) {
-    std::apply([&](auto&... items) { (find_tensors(items, found), ...); }, value);
-  } else if constexpr (std::is_aggregate_v<T> && std::is_class_v<T>) {
-    boost::pfr::for_each_field(value, [&](auto& field) { find_tensors(field, found); });
-  }
-}
-
-template <class T>
-std::vector<Tensor*> tensors_in(T& value) {
-  std::vector<Tensor*> found;
-  find_tensors(value, found);
-  return found;
-}
-
-template <class T>
-std::vector<Tensor> take_tensors(T&& value) {
-  std::vector<Tensor> taken;
-  for (Tensor* tensor : tensors_in(value)) taken.push_back(std::move(*tensor));
-  return taken;
-}
-
-}  // namespace detail
-
 template <class Function, class... Arguments>
 auto apply(const Arguments&... arguments) {
-  const FunctionCall call(detail::take_tensors(std::tuple<std::decay_t<const Arguments>...>(arguments...)));
+  std::vector<Tensor> inputs;
+  (for_each_tensor_in(arguments, [&](const Tensor& tensor) { inputs.push_back(tensor); }), ...);
+  const FunctionCall call(std::move(inputs));
   auto [results, state] = [&] {
     const NoGradGuard no_grad;
     return Function::forward(arguments...);
   }();
-  const std::vector<Tensor> saved = detail::take_tensors(state);
+  const std::vector<Tensor> saved = take_tensors(state);
   using Results = decltype(results);
-  call.record(detail::tensors_in(results), saved,
+  std::vector<Tensor*> places;
+  for_each_tensor_in(results, [&](Tensor& result) { places.push_back(&result); });
+  call.record(places, saved,
               [emptied = std::move(state)](TensorList tensors, TensorList gradients) {
                 auto restored = emptied;
                 Results given;
-                for (auto next = tensors.begin(); Tensor * tensor : detail::tensors_in(restored)) *tensor = *next++;
-                for (auto next = gradients.begin(); Tensor * tensor : detail::tensors_in(given)) *tensor = *next++;
+                put_tensors(restored, tensors);
+                put_tensors(given, gradients);
                 if constexpr (std::is_same_v<Results, Tensor>) {
-                  return detail::take_tensors(Function::backward(restored, given));
+                  return take_tensors(Function::backward(restored, given));
                 } else {
-                  return detail::take_tensors(
+                  return take_tensors(
                       std::apply([&](const auto&... each) { return Function::backward(restored, each...); }, given));
                 }
               });

@@ -2,6 +2,7 @@
 
 #include <shunt/ops/autograd/grad_mode.h>
 #include <shunt/ops/autograd/history.h>
+#include <shunt/ops/autograd/stand_ins.h>
 #include <shunt/ops/autograd/view_nodes.h>
 #include <shunt/ops/core/make_tensor.h>
 #include <shunt/ops/empty_strided.h>
@@ -53,8 +54,11 @@ Leaf* leaf_of(const TensorImpl& impl) {
 
 bool is_trained_leaf(const TensorImpl& impl) { return leaf_of(impl) != nullptr && impl.keys.has(Layer::Autograd); }
 
-// What has a tensor's history.
-const Tensor& dense_of(const Tensor& tensor) { return tensor.is_nested() ? nested::buffer_of(tensor) : tensor; }
+// What holds a tensor's `grad()`, if anything does.
+Leaf* gradient_holder(const Tensor& tensor) {
+  StandIns* stand_ins = StandIns::current();
+  return leaf_of(*nested::dense_of(stand_ins != nullptr ? stand_ins->with_gradient(tensor) : tensor).impl());
+}
 
 // After a tensor's own history has become the node that wrote to it.
 void follow_write(const TensorBase& tensor) {
@@ -96,7 +100,7 @@ void check_writable(const TensorBase& tensor, bool with_gradients) {
 
 void record_write(const TensorBase& tensor, Node& writer) {
   writer.add_output(tensor);
-  follow_write(dense_of(as_tensor(tensor)));
+  follow_write(nested::dense_of(tensor));
 }
 
 void follow_reshaping(const Tensor& tensor, const Edge& before, const ViewPath& path) {
@@ -112,15 +116,19 @@ void follow_reshaping(const Tensor& tensor, const Edge& before, const ViewPath& 
 
 }  // namespace autograd
 
-bool Tensor::requires_grad() const { return (impl()->follows_base ? keys() : impl()->keys).has(Layer::Autograd); }
+bool Tensor::requires_grad() const {
+  const Tensor& self = autograd::stand_in(*this);
+  return (self.impl()->follows_base ? self.keys() : self.impl()->keys).has(Layer::Autograd);
+}
 
 bool Tensor::is_leaf() const {
-  return !requires_grad() || autograd::is_trained_leaf(*autograd::dense_of(*this).impl());
+  return !requires_grad() || autograd::is_trained_leaf(*nested::dense_of(autograd::stand_in(*this)).impl());
 }
 
 Tensor& Tensor::requires_grad_(bool needed) const {
   if (!defined()) fail("requires_grad_: the tensor is undefined");
   if (needed == requires_grad()) return written();
+  if (const Tensor& traced = autograd::stand_in(*this); !traced.is_same(*this)) return traced.requires_grad_(needed);
   TensorImpl& self = *impl();
   if (is_nested()) {
     const Tensor& buffer = nested::buffer_of(*this).requires_grad_(needed);
@@ -154,18 +162,18 @@ Tensor& Tensor::requires_grad_(bool needed) const {
 
 const Tensor& Tensor::grad() const {
   static const Tensor none;
-  const auto* leaf = autograd::leaf_of(*autograd::dense_of(*this).impl());
+  const auto* leaf = autograd::gradient_holder(*this);
   return leaf != nullptr ? leaf->gradient : none;
 }
 
 Tensor& Tensor::mutable_grad() const {
-  auto* leaf = autograd::leaf_of(*autograd::dense_of(*this).impl());
+  auto* leaf = autograd::gradient_holder(*this);
   if (leaf == nullptr) fail("mutable_grad: only a leaf that needs gradients has one");
   return leaf->gradient;
 }
 
 unsigned Tensor::add_hook(std::function<Tensor(const Tensor&)> hook) const {
-  const autograd::Edge edge = autograd::gradient_edge(autograd::dense_of(*this));
+  const autograd::Edge edge = autograd::gradient_edge(nested::dense_of(autograd::stand_in(*this)));
   if (!edge) fail("register_hook: the tensor does not need gradients");
   if (is_nested()) {
     hook = [hook, components = nested::shared(nested::components_of(*this))](const Tensor& of_buffer) {
@@ -178,7 +186,7 @@ unsigned Tensor::add_hook(std::function<Tensor(const Tensor&)> hook) const {
 }
 
 void Tensor::remove_hook(unsigned number) const {
-  const autograd::Edge edge = autograd::gradient_edge(autograd::dense_of(*this));
+  const autograd::Edge edge = autograd::gradient_edge(nested::dense_of(autograd::stand_in(*this)));
   if (!edge || number >= edge.node->hooks.size()) fail("remove_hook: the tensor has no hook {}", number);
   edge.node->hooks[number].function = nullptr;
 }

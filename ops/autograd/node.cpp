@@ -40,6 +40,18 @@ void Node::attach_nested(const TensorBase& tensor, std::uint32_t output) {
   make_nesting_node(tensor, {Ref<Node>::share(this), output})->attach(nested::buffer_of(tensor), 0);
 }
 
+std::unordered_set<const Node*> nodes_behind(std::span<const Edge> edges) {
+  std::unordered_set<const Node*> found;
+  for (std::vector<std::span<const Edge>> open{edges}; !open.empty();) {
+    const std::span<const Edge> next = open.back();
+    open.pop_back();
+    for (const Edge& edge : next) {
+      if (edge && found.insert(edge.node.get()).second) open.emplace_back(edge.node->edges());
+    }
+  }
+  return found;
+}
+
 bool is_exclusive(const Tensor& tensor) {
   if (tensor.is_nested()) return false;
   const TensorImpl& impl = *tensor.impl();

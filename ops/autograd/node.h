@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <span>
+#include <unordered_set>
 
 #include <shunt/dispatcher/base/ref.h>
 #include <shunt/ops/nested/handle.h>
@@ -54,6 +55,8 @@ class Node : public RefCounted {
   virtual void backward(std::span<Tensor> gradients, Backflow& inputs) = 0;
   // Frees what was saved for `backward`.
   virtual void release_saved() {}
+  // A hook or `grad` is about to look at one output's gradient. A node that hides a part of that refuses.
+  virtual void check_observed(std::uint32_t /*output*/, std::span<const Tensor> /*gradients*/) const {}
   virtual bool is_leaf() const { return false; }
 
   // A hook sees the whole gradient of one output, and gives another in its place or an undefined tensor.
@@ -98,6 +101,9 @@ class Node : public RefCounted {
   pool::Vector<Output> outputs_;
   std::uint64_t depth_ = 0;
 };
+
+// Those that the edges lead to, directly or not.
+std::unordered_set<const Node*> nodes_behind(std::span<const Edge> edges);
 
 // Whether nobody else can see this tensor's memory, so that backward may write to it.
 bool is_exclusive(const Tensor& tensor);

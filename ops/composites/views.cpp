@@ -24,6 +24,8 @@ Tensor composite::reshape(const Tensor& self, IntArrayRef shape) {
   return _unsafe_view(self.clone(MemoryFormat::Contiguous), shape);
 }
 
+Tensor composite::reshape_copy(const Tensor& self, IntArrayRef size) { return view_copy(self, size); }
+
 Tensor composite::flatten(const Tensor& self, int64_t start_dim, int64_t end_dim) {
   const int64_t first = wrap_dim(start_dim, self.dim());
   const int64_t last = wrap_dim(end_dim, self.dim());

@@ -1,4 +1,5 @@
 #include <mutex>
+#include <utility>
 
 #include <shunt/dispatcher/base/error.h>
 #include <shunt/ops/core/random.h>
@@ -9,6 +10,7 @@ namespace {
 constinit std::mutex mutex;
 constinit RandomPosition position{0, 0};
 constinit thread_local int forbidding_guards = 0;
+constinit thread_local DeferredDrawsGuard* deferring = nullptr;
 
 }  // namespace
 
@@ -21,8 +23,13 @@ NoDrawsGuard::NoDrawsGuard() { ++forbidding_guards; }
 
 NoDrawsGuard::~NoDrawsGuard() { --forbidding_guards; }
 
+DeferredDrawsGuard::DeferredDrawsGuard() : outer_(std::exchange(deferring, this)) {}
+
+DeferredDrawsGuard::~DeferredDrawsGuard() { deferring = outer_; }
+
 RandomPosition next_random_position() {
   if (forbidding_guards > 0) unsupported("random numbers cannot be drawn while a call is only being described");
+  if (deferring != nullptr) return {kSeedOfEachRun, deferring->draws++};
   const std::scoped_lock lock(mutex);
   return {position.seed, position.draw++};
 }

@@ -23,6 +23,23 @@ class NoDrawsGuard {
   NoDrawsGuard& operator=(const NoDrawsGuard&) = delete;
 };
 
+// The seed of a position that a graph takes anew in each run. Its `draw` numbers it among those of the graph.
+inline constexpr std::int64_t kSeedOfEachRun = 0x7A5EED0FEAC4B07D;
+
+// In its scope, positions have that seed and the stream stays where it is.
+class DeferredDrawsGuard {
+ public:
+  DeferredDrawsGuard();
+  ~DeferredDrawsGuard();
+  DeferredDrawsGuard(const DeferredDrawsGuard&) = delete;
+  DeferredDrawsGuard& operator=(const DeferredDrawsGuard&) = delete;
+
+  std::int64_t draws = 0;
+
+ private:
+  DeferredDrawsGuard* outer_;
+};
+
 // A position that no other call gets until the stream restarts.
 RandomPosition next_random_position();
 

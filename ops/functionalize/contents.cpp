@@ -12,7 +12,7 @@
 namespace shunt::functionalization {
 namespace {
 
-bool has_memory(const Storage& storage) { return !storage.device().keys().has(Layer::Functionalize); }
+bool has_memory(const Storage& storage) { return !storage.is_traced() && !storage.device().keys().has(Layer::Functionalize); }
 
 Tensor memory_of(Storage& storage, const TensorSpec& window) {
   return make_tensor(storage.device(), Ref<Storage>::share(&storage), window);
@@ -41,6 +41,7 @@ class Contents final : public DeferredContents {
 
   TensorSpec root;
   Tensor value;
+  bool addressed = false;
   // Copies of the views that other views were last taken of. Reading each row of a transposed tensor then transposes
   // once.
   pool::Vector<std::pair<Ref<const ViewStep>, Tensor>> copies;
@@ -72,6 +73,17 @@ Tensor untouched(Storage& storage, const TensorSpec& window) {
   return empty(window.geometry.sizes, TensorOptions(window.dtype).device(storage.device()));
 }
 
+// A tensor for the user, on a new storage like the value's.
+Tensor blank(const Tensor& value, const Geometry& eager, std::size_t bytes) {
+  const Device device = value.device();
+  const bool traced = value.storage()->is_traced();
+  bytes = std::max<std::size_t>(bytes, eager.extent() * value.element_size());
+  Tensor tensor = make_tensor(device, traced ? Storage::traced(device, bytes) : Storage::allocate(device, bytes),
+                              TensorSpec{eager, value.dtype()});
+  tensor.impl()->keys = device.keys() | (traced ? KeySet{Layer::Functionalize, Layer::Capture} : KeySet());
+  return tensor;
+}
+
 // The way to a tensor from a value.
 struct Access {
   Access(const TensorBase& tensor, bool writing)
@@ -100,6 +112,7 @@ struct Access {
         contents->value = undo_rearrangement(contents->value, root, whole.geometry.sizes, true);
       }
       contents->root = whole;
+      contents->addressed = true;
       value = contents->value = packed(contents->value);
     }
     path = ViewPath(whole, tensor.spec());
@@ -141,8 +154,7 @@ struct Access {
 
 Tensor read(const TensorBase& tensor) {
   if (tensor.is_nested())
-    return nested::nest(twin_of(read(nested::buffer_of(tensor)).contiguous()),
-                        nested::shared(nested::components_of(tensor)));
+    return nested::with_dense(tensor, [](const Tensor& buffer) { return twin_of(read(buffer).contiguous()); });
   Contents* contents = contents_of(*tensor.storage());
   const auto lock = contents != nullptr ? std::unique_lock(contents->reading) : std::unique_lock<std::mutex>();
   if (contents == nullptr && ViewStep::of(tensor) == nullptr && has_memory(*tensor.storage())) return as_tensor(tensor);
@@ -167,14 +179,21 @@ void write(const TensorBase& tensor, const Tensor& value) {
 
 Tensor wrap(const Tensor& value, const Geometry& eager) {
   if (has_memory(*value.storage()) && value.geometry() == eager) return value;
-  Tensor tensor = allocate({eager, value.dtype()}, value.device());
-  tensor.impl()->keys = value.device().keys();
-  if (overlaps_itself(eager)) {
-    write(tensor, value);
-  } else {
-    set_contents(*tensor.storage(), tensor.spec(), value);
-  }
+  if (!overlaps_itself(eager) || eager.numel() == 0) return hold(value, eager);
+  Tensor tensor = blank(value, eager, 0);
+  write(tensor, value);
   return tensor;
+}
+
+Tensor hold(const Tensor& value, const Geometry& eager, std::size_t bytes) {
+  Tensor tensor = blank(value, eager, bytes);
+  set_contents(*tensor.storage(), tensor.spec(), value);
+  return tensor;
+}
+
+Held held_by(const Storage& storage) {
+  const Contents& contents = *contents_of(storage);
+  return {contents.root, contents.value, contents.addressed};
 }
 
 }  // namespace shunt::functionalization

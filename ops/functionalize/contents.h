@@ -11,7 +11,7 @@
 namespace shunt::functionalization {
 
 // Operators on values run with these layers off. The functions below expect that.
-inline constexpr KeySet kUserLayers{Layer::Autograd, Layer::InplaceOrView, Layer::Functionalize};
+inline constexpr KeySet kUserLayers{Layer::Autograd, Layer::InplaceOrView, Layer::Functionalize, Layer::StandIn};
 
 // The present value of a user's tensor. It has the same sizes and dtype, but any strides.
 Tensor read(const TensorBase& tensor);
@@ -21,5 +21,16 @@ void write(const TensorBase& tensor, const Tensor& value);
 
 // A tensor for the user with that value, laid out as eager's would be.
 Tensor wrap(const Tensor& value, const Geometry& eager);
+
+// The same on a storage of its own, of at least `bytes`. If that layout overlaps itself, it must not be written to.
+Tensor hold(const Tensor& value, const Geometry& eager, std::size_t bytes = 0);
+
+// What is known of a storage without memory.
+struct Held {
+  TensorSpec root;
+  Tensor value;    // Of the root.
+  bool addressed;  // Whether a read or a write went by places in the storage, and so depended on the root's layout.
+};
+Held held_by(const Storage& storage);
 
 }  // namespace shunt::functionalization

@@ -9,8 +9,12 @@
 namespace shunt::functionalization {
 namespace {
 
+Schema functional_name(const Schema& mutating) {
+  return {mutating.name + (mutating.name.ends_with('_') ? "functional" : "_functional"), mutating.overload};
+}
+
 Schema functional_schema(const Schema& mutating) {
-  Schema pure{mutating.name + (mutating.name.ends_with('_') ? "functional" : "_functional"), mutating.overload};
+  Schema pure = functional_name(mutating);
   for (const Parameter& result : mutating.results) {
     if (result.type.written) continue;
     if (!result.alias.empty()) unsupported("an operator that both writes and returns a view cannot be functionalized");
@@ -70,6 +74,13 @@ const Operator& functional_form(const Operator& mutating) {
     form.source = &mutating;
   }
   return *form.op;
+}
+
+const Operator& find_with_functional_forms(std::string_view name) {
+  for (const Operator* op : name.find("functional") != std::string_view::npos ? Operator::all() : std::vector<const Operator*>()) {
+    if (op->schema().mutates() && functional_name(op->schema()).full_name() == name) return functional_form(*op);
+  }
+  return Operator::find(name);
 }
 
 void check_written_arguments_are_apart(const Schema& schema, Arguments arguments) {

@@ -9,6 +9,9 @@ namespace shunt::functionalization {
 // copies, and returns the results that are not arguments and then, for each written argument, a list of its new values.
 const Operator& functional_form(const Operator& mutating);
 
+// As `Operator::find`, but a functional form is defined if need be.
+const Operator& find_with_functional_forms(std::string_view name);
+
 // Copies cannot show what a kernel would do to arguments that share memory, so that is refused.
 void check_written_arguments_are_apart(const Schema& schema, Arguments arguments);
 

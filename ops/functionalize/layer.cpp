@@ -5,6 +5,7 @@
 #include <shunt/ops/functionalize/contents.h>
 #include <shunt/ops/functionalize/functional_form.h>
 #include <shunt/ops/functionalize/layer.h>
+#include <shunt/ops/nested/handle.h>
 #include <shunt/ops/records/fill.h>
 
 namespace shunt::functionalization {
@@ -36,12 +37,25 @@ struct Unwrapped {
   bool laid_out_as_eager = true;
 };
 
-bool on_functional_backend(Arguments arguments) { return keys_of(arguments).has(Layer::Functionalize); }
+// A trace counts as one.
+bool on_functional_backend(Arguments arguments) {
+  return keys_of(arguments).has(Layer::Functionalize) || is_on(Layer::Capture);
+}
+
+// Laid out as the value is.
+Tensor wrap_as_it_lies(const TensorBase& value) {
+  if (!value.defined()) return {};
+  return nested::with_dense(value, [](const Tensor& dense) { return wrap(dense, dense.geometry()); });
+}
 
 // Turns results into tensors for the user. Where the values' strides were not eager's, Meta tells what eager gives.
 void wrap_results(const Operator& op, Arguments arguments, bool laid_out_as_eager, Results results) {
+  if (laid_out_as_eager && !on_functional_backend(arguments)) return;
   // A kernel for nested tensors lays its results out in one way, whatever the strides.
-  if ((laid_out_as_eager && !on_functional_backend(arguments)) || keys_of(arguments).has(Layer::NestedTensor)) return;
+  if (keys_of(arguments).has(Layer::NestedTensor)) {
+    for (Value& result : is_on(Layer::Capture) ? results : Results()) result.replace_tensors(wrap_as_it_lies);
+    return;
+  }
   Values eager(results.size());
   const bool described = run_on_meta(op, MetaTwins()(arguments), eager);
   for (std::size_t i = 0; i < results.size(); ++i) {
@@ -78,9 +92,7 @@ void run_functional_form(Call call, Arguments arguments, Results results) {
     if (schema.results[i].type.written) {
       results[i] = arguments[schema.aliased_argument(i).value_or(0)];
     } else {
-      results[i] = computed[next++].map_tensors([](const TensorBase& value) {
-        return value.defined() && !value.is_nested() ? wrap(as_tensor(value), value.geometry()) : as_tensor(value);
-      });
+      results[i] = computed[next++].map_tensors(wrap_as_it_lies);
     }
   }
   for (std::size_t i = 0; i < arguments.size(); ++i) {

@@ -26,7 +26,14 @@ bool are_heads(const Tensor& query, const Tensor& key, const Tensor& value, bool
 
 bool has_fused_kernel(const Tensor& query) {
   static const Operator& fused = Operator::find("_attention");
-  return !fused.route(query.keys(), KeySet::beneath(Layer::Capture)).kernel().is_missing;
+  return fused.route(query.keys(), KeySet::beneath(Layer::Capture)).kernel().key.composite == Composite::No;
+}
+
+// Laid out as the fused kernels do it, with the heads inside each position.
+Tensor pack_heads(std::vector<Tensor> each, const Tensor& like) {
+  for (Tensor& one : each) one = one.squeeze(0).transpose(0, 1);
+  const Tensor joined = nested::pack(each, {nested::kRagged, like.size(1), 0});
+  return nested::adopt(nested::buffer_of(joined), nested::shared(components_of(joined.transpose(1, 2))));
 }
 
 Tensor through_padding(const Tensor& query, const Tensor& key, const Tensor& value, double dropout_p, bool is_causal,
@@ -76,7 +83,22 @@ Tensor composite::scaled_dot_product_attention_nested(const Tensor& query, const
   return nested::pack_or_stack(each, pattern, true);
 }
 
-// Only a second derivative comes here.
+// On Meta it describes the results of a fused kernel.
+std::tuple<Tensor, Tensor> composite::attention_nested(const Tensor& query, const Tensor& key, const Tensor& value,
+                                                       const Optional& bias, bool is_causal, double scale) {
+  if (given(bias) || !are_heads(query, key, value, true))
+    unsupported("expected nested [batch, heads, length, features], ragged in the length alone, and no bias");
+  std::array<std::vector<Tensor>, 2> each;
+  for (int64_t i = 0; i < query.size(0); ++i) {
+    const auto own = [&](const Tensor& tensor) { return nested::component(tensor, i).unsqueeze(0); };
+    const auto [output, logsumexp] = _attention(own(query), own(key), own(value), {}, is_causal, scale);
+    each[0].push_back(output);
+    each[1].push_back(logsumexp.squeeze(0));
+  }
+  return {pack_heads(each[0], query), nested::pack(each[1], {query.size(1), nested::kRagged})};
+}
+
+// So does this, and it serves a second derivative.
 std::tuple<Tensor, Tensor, Tensor> composite::attention_backward_nested(const Tensor& grad_output, const Tensor& query,
                                                                         const Tensor& key, const Tensor& value,
                                                                         const Optional& bias, const Tensor& output,
@@ -88,10 +110,9 @@ std::tuple<Tensor, Tensor, Tensor> composite::attention_backward_nested(const Te
     const auto [of_query, of_key, of_value] = _attention_backward(own(grad_output), own(query), own(key), own(value),
                                                                   bias, own(output), own(logsumexp), is_causal, scale);
     for (std::size_t k = 0; const Tensor& gradient : {of_query, of_key, of_value})
-      each[k++].push_back(gradient.squeeze(0));
+      each[k++].push_back(gradient);
   }
-  return {nested::pack(each[0], components_of(query).pattern()), nested::pack(each[1], components_of(key).pattern()),
-          nested::pack(each[2], components_of(value).pattern())};
+  return {pack_heads(each[0], query), pack_heads(each[1], key), pack_heads(each[2], value)};
 }
 
 }  // namespace shunt

@@ -195,6 +195,13 @@ bool Components::has_layout_of(const Components& other) const {
   return true;
 }
 
+bool Components::has_places_of(const Components& other) const {
+  bool same = has_layout_of(other);
+  for (int64_t i = 0; same && this != &other && i < count_; ++i)
+    same = other[i].numel() == 0 || other[i].offset == (*this)[i].offset;
+  return same;
+}
+
 std::optional<Geometry> Components::window() const {
   if (!rows_ || rows_->has_holes() || probe_.offset >= kProbe) return std::nullopt;
   Geometry all = probe_;

@@ -81,6 +81,8 @@ class Components final : public RefCounted {
   bool has_sizes_of(const Components& other) const;
   // With the same strides too.
   bool has_layout_of(const Components& other) const;
+  // And the same offsets.
+  bool has_places_of(const Components& other) const;
 
   // All components as one window, joined along the only ragged dimension, if strides can show that.
   std::optional<Geometry> window() const;

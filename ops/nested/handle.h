@@ -18,6 +18,16 @@ const Tensor& buffer_of(const TensorBase& tensor);
 
 inline Components::Shared shared(const Components& components) { return Components::Shared::share(&components); }
 
+// The tensor itself, or a nested one's buffer.
+inline const Tensor& dense_of(const TensorBase& tensor) { return tensor.is_nested() ? buffer_of(tensor) : as_tensor(tensor); }
+
+// The same with `change` applied to that, and a nested one's components round it again.
+template <class Change>
+Tensor with_dense(const TensorBase& tensor, const Change& change) {
+  Tensor changed = change(dense_of(tensor));
+  return tensor.is_nested() ? nest(std::move(changed), shared(components_of(tensor))) : changed;
+}
+
 // Makes a tracked view of a nested tensor's buffer count as one of the nested tensor.
 Tensor as_view_of(const TensorBase& source, Tensor view);
 

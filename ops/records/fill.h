@@ -8,6 +8,7 @@
 #include <shunt/dispatcher/registration.h>
 #include <shunt/ops/core/operand.h>
 #include <shunt/ops/core/tensor.h>
+#include <shunt/ops/records/record.h>
 
 namespace shunt {
 
@@ -16,6 +17,12 @@ bool has_shape_rule(const Operator& op);
 bool is_pointwise(const Operator& op);
 // Whether its record lets its tensors be on different devices, as those of `copy` may be.
 bool transfers(const Operator& op);
+Overwrites overwrites(const Operator& op);
+
+// Takes an operator's arguments and then its results, and checks nothing.
+using BoxedFill = std::function<void(Arguments)>;
+// What a kernel fills its results with. Empty unless it came from `register_fill` or `register_pointwise`.
+BoxedFill fill_of(Call call);
 
 Registration register_fill(std::string_view name, Backend backend, ErasedFunction fill, Signature signature,
                            Location where);

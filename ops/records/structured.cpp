@@ -55,6 +55,16 @@ bool is_pointwise(const Operator& op) { return has_shape_rule(op) && !structured
 
 bool transfers(const Operator& op) { return has_shape_rule(op) && structured_forms(op)->transfers; }
 
+Overwrites overwrites(const Operator& op) {
+  return has_shape_rule(op) ? structured_forms(op)->overwrites : Overwrites::Nothing;
+}
+
+BoxedFill fill_of(Call call) {
+  const StructuredForms* described = structured_forms(call.op());
+  if (described == nullptr || call.kernel().typed != described->adapters->op({}).kernel.typed) return {};
+  return [&forms = call.state<StructuredForms>()](Arguments all) { forms.adapters->fill(forms, all); };
+}
+
 Registration define_structured(const Record& record, ErasedFunction rule, const Adapters& adapters) {
   const auto lock = Registry::instance().lock();
   const auto structured = std::make_shared<StructuredForms>();

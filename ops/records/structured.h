@@ -19,6 +19,8 @@
 
 namespace shunt {
 
+struct StructuredForms;
+
 // One signature's kernels. Those for the in-place form are null where the first parameter is no tensor.
 struct Adapters {
   using Make = Implementation (*)(std::shared_ptr<const void> state);
@@ -26,6 +28,7 @@ struct Adapters {
   Make inplace;
   Make out;
   Make inplace_bookkeeping;
+  void (*fill)(const StructuredForms& forms, Arguments arguments_and_results);
 };
 
 // The state of those kernels.
@@ -180,6 +183,10 @@ class Structured<Result(Parameters...), std::index_sequence<kIndex...>> {
     return self;
   }
 
+  static void fill_boxed(const StructuredForms& forms, Arguments all) {
+    apply_unboxed<Parameters..., Each<kIndex, const Tensor&>...>([&](const auto&... each) { fill(forms, each...); }, all);
+  }
+
   template <auto kKernel>
   static Implementation make(std::shared_ptr<const void> state) {
     return {kKernel, std::move(state)};
@@ -188,9 +195,9 @@ class Structured<Result(Parameters...), std::index_sequence<kIndex...>> {
   template <class First, class... Rest>
   static constexpr Adapters adapters() {
     if constexpr (kCount == 1 && std::is_same_v<First, const Tensor&>) {
-      return {make<&run>, make<&run_inplace<Rest...>>, make<&run_out>, make<&count_write<Rest...>>};
+      return {make<&run>, make<&run_inplace<Rest...>>, make<&run_out>, make<&count_write<Rest...>>, fill_boxed};
     } else {
-      return {make<&run>, nullptr, make<&run_out>, nullptr};
+      return {make<&run>, nullptr, make<&run_out>, nullptr, fill_boxed};
     }
   }
 

@@ -94,6 +94,12 @@ void record_scatter(Call call, Arguments arguments, Results results) {
 
 }  // namespace
 
+const ViewKernels* view_family(const Operator& op) {
+  const Operator& origin = op.traits().origin != nullptr ? *op.traits().origin : op;
+  const auto* family = std::any_cast<std::shared_ptr<ViewKernels>>(&origin.traits().rule);
+  return family != nullptr ? family->get() : nullptr;
+}
+
 void check_inside_storage(const TensorSpec& window, const Storage& storage) {
   const auto available = static_cast<int64_t>(storage.nbytes()) / element_size(window.dtype);
   if (window.geometry.extent() > available) {

@@ -28,6 +28,9 @@ struct ViewAdapters {
 
 Registration define_view(const Record& record, ErasedFunction rule, const ViewAdapters& adapters);
 
+// Null unless the operator is a view or one of its forms.
+const ViewKernels* view_family(const Operator& op);
+
 // Refuses a window that reaches outside the storage.
 void check_inside_storage(const TensorSpec& window, const Storage& storage);
 

@@ -87,6 +87,7 @@ operators:
   dispatch:
     CompositeExplicitAutograd: attention
     CPU: attention
+    CompositeImplicitAutogradNestedTensor: attention_nested
     NestedTensorCPU: attention_nested
   grad:
     query, key, value: _attention_backward(grad, query, key, value, bias, result, result1, is_causal, scale)

@@ -138,6 +138,14 @@ operators:
     CompositeImplicitAutogradNestedTensor: reshape_nested
   samples: ["f32[2,6], [3,-1]"]
 
+- func: _reshape_copy(Tensor self, SymInt[] size) -> Tensor
+  doc: What a traced graph has for `reshape`. It is a copy whatever the strides, which an executor may skip.
+  shape: reshaped_copy_shape(self.spec(), size)
+  dispatch: {CompositeExplicitAutogradNonFunctional: reshape_copy}
+  grad:
+    self: grad.reshape(self.sizes())
+  samples: ["f32[2,3], [3,2]", "f32[2,1,2], [-1]"]
+
 - func: flatten.using_ints(Tensor(a) self, int start_dim=0, int end_dim=-1) -> Tensor(a)
   doc: self with a run of dimensions merged into one, as reshape would give it.
   variants: [method]

@@ -102,6 +102,10 @@ bool find_view_strides(const Geometry& self, Geometry& view) {
   return view;
 }
 
+TensorSpec reshaped_copy_shape(const TensorSpec& self, IntArrayRef size) {
+  return resized_view({Geometry::contiguous(self.geometry.sizes), self.dtype}, size);
+}
+
 TensorSpec retyped_view(const TensorSpec& self, ScalarType dtype) {
   TensorSpec view{self.geometry, dtype};
   const int64_t from = element_size(self.dtype);

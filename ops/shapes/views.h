@@ -17,6 +17,7 @@ int64_t first_of_narrow(IntArrayRef sizes, int64_t dim, int64_t start, int64_t l
 bool find_view_strides(const Geometry& self, Geometry& view);
 
 TensorSpec resized_view(const TensorSpec& self, IntArrayRef size);
+TensorSpec reshaped_copy_shape(const TensorSpec& self, IntArrayRef size);
 TensorSpec retyped_view(const TensorSpec& self, ScalarType dtype);
 TensorSpec strided_view(const TensorSpec& self, IntArrayRef size, IntArrayRef stride, std::optional<int64_t> offset);
 

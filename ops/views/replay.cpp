@@ -12,6 +12,8 @@
 namespace shunt {
 namespace {
 
+using nested::dense_of;
+
 // A tensor that a path begins or ends at: a dense one, or a nested one and so its buffer.
 class End {
  public:
@@ -19,14 +21,10 @@ class End {
     if (tensor.is_nested()) components_ = nested::shared(nested::components_of(tensor));
   }
 
-  static const Tensor& dense_of(const Tensor& tensor) {
-    return tensor.is_nested() ? nested::buffer_of(tensor) : tensor;
-  }
-
   const Tensor& checked(const Tensor& tensor, std::string_view what) const {
     if (!components_ && (tensor.is_nested() || tensor.geometry().sizes != sizes_))
       fail("{}: expected a tensor of sizes {}, but got {}", what, sizes_, tensor.sizes());
-    if (components_ && !(tensor.is_nested() && has_places_of(nested::components_of(tensor)) &&
+    if (components_ && !(tensor.is_nested() && components_->has_places_of(nested::components_of(tensor)) &&
                          dense_of(tensor).geometry().sizes == sizes_))
       fail("{}: expected a nested tensor that lies in its memory as the original did, but got {}", what,
            nested::describe_sizes(tensor));
@@ -39,13 +37,6 @@ class End {
   }
 
  private:
-  bool has_places_of(const nested::Components& other) const {
-    bool same = components_->has_layout_of(other);
-    for (int64_t i = 0; same && i < other.count(); ++i)
-      same = other[i].numel() == 0 || other[i].offset == (*components_)[i].offset;
-    return same;
-  }
-
   Dims sizes_;
   nested::Components::Shared components_;
 };
@@ -89,7 +80,7 @@ class Twins {
 Tensor base_of(const Tensor& tensor) { return tensor.is_view() ? Tensor(TensorBase(tensor.impl()->base)) : tensor; }
 
 std::function<Tensor(const Tensor&)> view_function(const Tensor& view) {
-  return [path = ViewPath(root_of(view).spec(), End::dense_of(view)), from = End(base_of(view)),
+  return [path = ViewPath(root_of(view).spec(), dense_of(view)), from = End(base_of(view)),
           to = End(view)](const Tensor& base) {
     const Tensor& root = from.checked(base, "view_function");
     if (path.is_absolute()) return to.made(window_beside(root, path.root().geometry, path.view().geometry), base);
@@ -100,7 +91,7 @@ std::function<Tensor(const Tensor&)> view_function(const Tensor& view) {
 }
 
 std::function<Tensor(const Tensor&)> reverse_view_function(const Tensor& view) {
-  return [path = ViewPath(root_of(view).spec(), End::dense_of(view)), from = End(view),
+  return [path = ViewPath(root_of(view).spec(), dense_of(view)), from = End(view),
           to = End(base_of(view))](const Tensor& like) {
     return to.made(path.invert({}, from.checked(like, "reverse_view_function").alias(), InverseReturnMode::AlwaysView),
                    like);

@@ -108,7 +108,8 @@ def main() -> int:
     for _ in range(options.rounds):
         times = [nanoseconds(program, arguments, moved) for program in programs]
         if options.backend == "cpu" and (python := prefix / "bin/python").exists():
-            times[0] |= nanoseconds(python, [str(HERE / "nested_peer.py"), *arguments], moved)
+            for script in ["nested_peer.py", "capture_peer.py"]:
+                times[0] |= nanoseconds(python, ["-B", str(HERE / script), *arguments], moved)
         if options.backend == "cpu" and options.only in "compile/one_header":
             times[0] |= compile_nanoseconds(ONE_HEADER.format("ATen", "at"), peer_includes(prefix))
             times[1] |= compile_nanoseconds(ONE_HEADER.format("shunt", "shunt"), shunt_flags(build))

@@ -12,6 +12,7 @@ int main(int argc, char** argv) try {
 #ifdef PEER
   at::globalContext().setAllowTF32CuDNN(false);
 #endif
+  measure_capture(off);
   if (on_gpu) {
     measure_gpu(off);
   } else {

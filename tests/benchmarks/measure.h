@@ -16,7 +16,6 @@
 namespace lib = at;
 using c10::InferenceMode;
 #else
-#include <shunt/backends/cuda/cuda.h>
 #include <shunt/shunt.h>
 namespace lib = shunt;
 using shunt::InferenceMode;
@@ -59,18 +58,20 @@ void measure(const std::string& name, const F& f, double bytes = 0) {
   std::printf("%s %.2f %.0f\n", name.c_str(), best, bytes);
 }
 
-// A training step, and on a GPU the same as a graph. libtorch runs it eagerly both times.
+// libtorch has nothing of the kind, and runs it eagerly.
+template <class F>
+auto captured(const F& f) {
+#ifdef PEER
+  return f;
+#else
+  return shunt::compile(f);
+#endif
+}
+
 template <class F>
 void measure_step(const std::string& name, const F& step) {
   measure("train/" + name, step);
-  if (!on_gpu || ("captured/" + name).find(filter) == std::string::npos) return;
-#ifdef WITH_CUDA
-  step();
-  const shunt::cuda::Graph graph(*place.device_opt(), step);
-  measure("captured/" + name, [&] { graph.replay(); });
-#else
-  measure("captured/" + name, step);
-#endif
+  measure("captured/" + name, captured(step));
 }
 
 // `off` moves the shapes off their round sizes, so that nothing is tuned to them.
@@ -78,6 +79,7 @@ void measure_workloads(std::int64_t off);
 void measure_variety(std::int64_t off);
 void measure_products(std::int64_t off);
 void measure_gpu(std::int64_t off);
+void measure_capture(std::int64_t off);
 void measure_nested(std::int64_t off);
 void measure_dispatch();
 void measure_functionalization();

@@ -1,6 +1,7 @@
 executable(
   'benchmarks',
   files(
+    'capture.cpp',
     'dispatch.cpp',
     'functionalization.cpp',
     'gpu.cpp',
@@ -10,8 +11,6 @@ executable(
     'variety.cpp',
     'workloads.cpp',
   ),
-  cpp_args: nvcc.found() ? ['-DWITH_CUDA'] : [],
-  link_with: nvcc.found() ? [libshunt_cuda] : [],
   dependencies: shunt,
   build_by_default: false,
 )

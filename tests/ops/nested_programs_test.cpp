@@ -84,12 +84,13 @@ Step draw_step(const Tensor& x) {
 }
 
 // The values, and the first and second gradients.
-Tensors differentiated(const Tensors& results, const Tensors& leaves) {
+Tensors differentiated(const Tensors& results, const Tensors& leaves, bool twice) {
   Tensors all = results;
   Tensor loss = leaves[0].sum() * 0;
   for (const Tensor& result : results)
     loss = loss + (result * arange(result.numel(), result.options()).view(result.sizes())).sin().sum();
   for (const bool again : {true, false}) {
+    if (again && !twice) continue;
     Tensor next = leaves[0].sum() * 0;
     const Tensors gradients = autograd::grad(loss, leaves, {}, true, again, true);
     for (std::size_t i = 0; i < leaves.size(); ++i)
@@ -99,7 +100,7 @@ Tensors differentiated(const Tensors& results, const Tensors& leaves) {
   return all;
 }
 
-void check_program(Device device) {
+void check_program(Device device, bool compiled) {
   const int64_t rank = draw(1, 3);
   const int64_t ragged = draw(0, rank - 1);
   const int64_t second = draw(0, 3) == 0 ? draw(0, rank - 1) : ragged;
@@ -121,11 +122,11 @@ void check_program(Device device) {
     const Step step = draw_step(x);
     story += ", " + step.name;
     for (Tensor& one : expected) one = step.run(one, 0);
-    const std::string error = error_of([&] { x = step.run(x, 1); });
+    const std::string error = error_of([&] { x = compiled ? compile(step.run)(x, 1) : step.run(x, 1); });
     require(error == "no error", format("{}: {}", story, error));
   }
-  const Tensors found = differentiated(x.unbind(), leaves);
-  expected = differentiated(expected, leaves);
+  const Tensors found = differentiated(x.unbind(), leaves, !compiled);
+  expected = differentiated(expected, leaves, !compiled);
   for (std::size_t i = 0; i < found.size(); ++i) {
     const Tensor scale = expected[i].nan_to_num().abs().sum() + 1;
     require_close((found[i] / scale).to(kFloat), (expected[i] / scale).to(kFloat), format("{}, tensor {}", story, i));
@@ -141,10 +142,11 @@ Tensor doubled(const Tensor& tensor) {
 }  // namespace
 
 TEST_CASE("a program on a nested tensor gives what it gives on each component, to the second derivative", "[nested]") {
-  check_property(400, [] { check_program(kCPU); });
-  check_property(60, [] { check_program(kLazy); });
+  check_property(400, [] { check_program(kCPU, false); });
+  check_property(200, [] { check_program(kCPU, true); });
+  check_property(60, [] { check_program(kLazy, false); });
   check_property(60,
-                 [] { functionalize(check_program, draw_from({Remove::Mutations, Remove::MutationsAndViews}))(kCPU); });
+                 [] { functionalize(check_program, draw_from({Remove::Mutations, Remove::MutationsAndViews}))(kCPU, false); });
 }
 
 TEST_CASE("reshape is a view exactly when it is one for every component", "[nested]") {

@@ -56,6 +56,8 @@ class RandomProgram {
     return total;
   }
 
+  const Tensor& first() const { return first_; }
+  const Geometry& second() const { return second_; }
   const std::string& text() const { return text_; }
 
  private:
@@ -129,7 +131,85 @@ void require_like_eager(const RandomProgram& program) {
   }
 }
 
+// One call of a program, on views of bases that may have history, with a write to one of its results afterwards.
+class DrawnCall {
+ public:
+  explicit DrawnCall(const RandomProgram& program)
+      : first_(draw_bool() ? program.first() : draw_layout(program.first().clone())),
+        second_(first_.is_same(program.first()) && draw_bool() ? window_on(first_, {program.second(), kDouble})
+                                                               : draw_layout(randn(program.second().sizes, kDouble))),
+        differentiates_(draw_bool()),
+        written_(draw(0, 20)) {}
+
+  // The results, the bases and the gradients. None after an error.
+  Tensors outcome(const std::function<Tensors(const Tensors&)>& function) const try {
+    const auto leaf_of = [&](const Tensor& tensor) {
+      return window_on(tensor, whole_storage(*tensor.storage(), kDouble)).clone().requires_grad_(differentiates_);
+    };
+    const auto view_of = [](const Tensor& base, const Tensor& like) {
+      return base.as_strided(like.sizes(), like.strides(), like.storage_offset());
+    };
+    const Tensors leaves{leaf_of(first_), leaf_of(second_), full({}, 0.75, kDouble).requires_grad_(differentiates_)};
+    const Tensors bases{leaves[0].clone(), leaves[1].clone()};
+    Tensors all{view_of(bases[0], first_), view_of(bases[first_.is_alias_of(second_) ? 0 : 1], second_), leaves[2]};
+    for (const Tensor& result : function(all)) all.push_back(result);
+    if (written_ >= 3 && written_ < all.size() && !overlaps_itself(all[written_].geometry())) all[written_].mul_(3);
+    all.insert(all.end(), bases.begin(), bases.end());
+    if (!differentiates_) return all;
+    for (const Tensor& gradient : autograd::grad(RandomProgram::loss(all), leaves))
+      all.push_back(gradient.clone(MemoryFormat::Contiguous));
+    return all;
+  } catch (const Error& error) {
+    problem = error.what();
+    return {};
+  }
+
+  std::string text() const {
+    return format("from {} and {}, {}, then writing to {}: {}", first_.geometry(), second_.geometry(),
+                  first_.is_alias_of(second_) ? "aliased" : "apart", written_, problem);
+  }
+
+  mutable std::string problem;
+
+ private:
+  Tensor first_;
+  Tensor second_;
+  bool differentiates_;
+  std::size_t written_;
+};
+
+void require_compiled_like_eager(const RandomProgram& program) {
+  const int64_t returned = draw(0, 1 << 14) | draw(0, 1 << 14);
+  const auto plain = [&](const Tensors& inputs) {
+    Tensors results;
+    for (std::size_t i = 0; const Tensor& tensor : program.run(inputs)) {
+      if ((returned >> i++ & 1) != 0 && !tensor.is_same(inputs[2])) results.push_back(tensor);
+    }
+    return results;
+  };
+  const auto compiled = compile(plain);
+  for (int left = 4; left > 0; --left) {
+    const DrawnCall call(program);
+    const Tensors eager = call.outcome(plain);
+    const Tensors found = call.outcome(compiled);
+    const std::string story = format("{}returning {}, {}", program.text(), returned, call.text());
+    // A compiled function keeps values that eager finds changed.
+    if (eager.empty() && call.problem.find("changed in place") != std::string::npos) continue;
+    require(found.size() == eager.size(), story);
+    for (std::size_t i = 0; i < eager.size(); ++i) {
+      const std::string context = format("{}, tensor {}", story, i);
+      require_close(found[i], eager[i], context);
+      require(found[i].geometry().same_places(eager[i].geometry()) && found[i].requires_grad() == eager[i].requires_grad(), context);
+      for (std::size_t j = 0; j < i; ++j) require(found[i].is_alias_of(found[j]) == eager[i].is_alias_of(eager[j]), context);
+    }
+  }
+}
+
 }  // namespace
+
+TEST_CASE("a compiled program equals eager as strides and aliasing change, and when its results are written to", "[compile]") {
+  check_property(1500, [] { require_compiled_like_eager(RandomProgram(false)); });
+}
 
 TEST_CASE("every mode equals eager on programs with overlapping inputs", "[views]") {
   check_property(1500, [] { require_like_eager(RandomProgram(false)); });

@@ -174,6 +174,39 @@ TEST_CASE("a graph replays a training step as eager calls would run it, with fre
   for (std::size_t i = 0; i < found.size(); ++i) CHECK_CLOSE(found[i], expected[i]);
 }
 
+TEST_CASE("a compiled step is replayed, as its batch moves and its weights stay", "[gpu]") {
+  const std::vector<Tensor> start{randn({40, 12}, gpu()) / 3, randn({10, 40}, gpu()) / 6};
+  const Tensor labels = randint(10, {16}, TensorOptions(kLong).device(gpu()));
+  const auto trained = [&](int how) {
+    const std::vector<Tensor> weights{start[0].clone().requires_grad_(), start[1].clone().requires_grad_()};
+    const auto loss = [&](const Tensor& x) {
+      return cross_entropy_loss(linear(dropout(linear(x, weights[0]).tanh().sin() * 2, 0.3, true), weights[1]), labels);
+    };
+    const auto compiled_loss = compile(loss);
+    const auto step = [&](const Tensor& x) {
+      const Tensor found = how == 1 ? compiled_loss(x) : loss(x);
+      const std::vector<Tensor> gradients = autograd::grad(found, weights);
+      const NoGradGuard no_grad;
+      for (std::size_t i = 0; i < weights.size(); ++i) weights[i].sub_(gradients[i], 0.05);
+      x[0].add_(1);
+      return found.detach();
+    };
+    const auto compiled_step = compile(step);
+    manual_seed(3);
+    std::vector<Tensor> all = weights;
+    for (int i = 0; i < 6; ++i) {
+      if (i != 1 && i != 2) all.push_back(i == 4 ? randn({12, 16}, gpu()).t() : randn({16, 12}, gpu()));
+      all.insert(all.begin(), how == 2 ? compiled_step(all.back()) : step(all.back()));
+    }
+    return all;
+  };
+  const std::vector<Tensor> expected = trained(0);
+  for (const int how : {1, 2}) {
+    const std::vector<Tensor> found = trained(how);
+    for (std::size_t i = 0; i < found.size(); ++i) CHECK_CLOSE(found[i], expected[i]);
+  }
+}
+
 TEST_CASE("fused chains give what their operators give one by one", "[gpu]") {
   check_property(40, [] {
     const int64_t side = draw_from({6, 400});
