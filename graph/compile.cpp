@@ -17,7 +17,8 @@ class Traces::State {
  public:
   explicit State(std::size_t most) : traces_(most) {}
 
-  std::shared_ptr<const Trace> find_or_trace(const FlatCall& call, const FlatFunction& function, Trace::Binding& binding) {
+  std::shared_ptr<const Trace> find_or_trace(const FlatCall& call, const FlatFunction& function,
+                                             Trace::Binding& binding) {
     const auto serves = [&](const Trace& trace) { return !trace.bind(call, binding); };
     if (auto found = traces_.find(serves)) return found;
     const std::scoped_lock lock(tracing_);
@@ -44,7 +45,8 @@ class Traces::State {
   }
 
  private:
-  std::shared_ptr<Trace> make_trace(const FlatCall& call, const FlatFunction& function, std::string reason, bool frozen) {
+  std::shared_ptr<Trace> make_trace(const FlatCall& call, const FlatFunction& function, std::string reason,
+                                    bool frozen) {
     for (Exactness exactness = frozen ? Exactness::Strides : Exactness::Sizes;;) {
       log_event(format("[compile] trace {}, because {}", ++count_, reason));
       last_miss_ = reason;
@@ -70,7 +72,8 @@ Traces::Traces(std::size_t most) : state_(std::make_shared<State>(most)) {
   if (most == 0) fail("compile: it must keep at least one trace");
 }
 
-std::pair<std::vector<Tensor>, std::shared_ptr<const std::any>> Traces::run(const FlatCall& call, const FlatFunction& function) const {
+std::pair<std::vector<Tensor>, std::shared_ptr<const std::any>> Traces::run(const FlatCall& call,
+                                                                            const FlatFunction& function) const {
   Trace::Binding binding;
   const std::shared_ptr<const Trace> trace = state_->find_or_trace(call, function, binding);
   return {trace->run(binding), {trace, &trace->results}};

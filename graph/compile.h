@@ -34,6 +34,7 @@ namespace capture {
 struct FlatCall {
   template <class... Arguments>
   explicit FlatCall(const Arguments&... arguments) {
+    tensors.reserve(sizeof...(Arguments));
     key.reserve(8);
     key.push_back(std::bit_cast<std::intptr_t>(&typeid(std::tuple<const Arguments*...>)));
     add_modes();
@@ -82,7 +83,8 @@ class Traces {
   // Inside another trace, or under a FunctionalizeGuard, the function runs as it is.
   static bool is_bypassed() { return is_on(Layer::Functionalize); }
   // Gives the result's tensors and the rest of it.
-  std::pair<std::vector<Tensor>, std::shared_ptr<const std::any>> run(const FlatCall& call, const FlatFunction& function) const;
+  std::pair<std::vector<Tensor>, std::shared_ptr<const std::any>> run(const FlatCall& call,
+                                                                      const FlatFunction& function) const;
   Capture describe(const FlatCall& call, const FlatFunction& function) const;
   int count() const;
   std::string last_miss() const;

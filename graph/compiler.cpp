@@ -9,7 +9,8 @@ namespace {
 
 // The latest first, under the registry's lock.
 auto& compilers() {
-  static auto* const all = new std::list<std::pair<Backend, GraphCompiler>>;  // Never destroyed, as the registry is not.
+  static auto* const all =
+      new std::list<std::pair<Backend, GraphCompiler>>;  // Never destroyed, as the registry is not.
   return *all;
 }
 

@@ -18,7 +18,10 @@ constexpr std::size_t kMostKeptBytes = 1 << 16;
 // When each buffer has memory, and which.
 struct MemoryPlan {
   explicit MemoryPlan(const Schedule& schedule)
-      : windows(schedule.buffers.size()), slot(schedule.buffers.size()), before(schedule.steps.size() + 1), after(schedule.steps.size() + 1) {
+      : windows(schedule.buffers.size()),
+        slot(schedule.buffers.size()),
+        before(schedule.steps.size() + 1),
+        after(schedule.steps.size() + 1) {
     const std::vector<std::size_t> last = schedule.last_uses();
     std::vector<bool> listed(schedule.windows.size());
     std::vector<bool> started(schedule.buffers.size());
@@ -74,7 +77,8 @@ class Workspace {
     for (std::size_t i = 0; i < graph.constants.size(); ++i) bind(graph.inputs.size() + i, graph.constants[i].second);
     for (const Schedule::Step& step : schedule.steps) {
       Values& all = arguments_.emplace_back(step.call && step.node.has_nested() ? Values() : bound(step.node));
-      for (std::size_t i = 0; step.fill && i < step.node.results.size(); ++i) all.emplace_back(tensors_[step.node.results[i]]);
+      for (std::size_t i = 0; step.fill && i < step.node.results.size(); ++i)
+        all.emplace_back(tensors_[step.node.results[i]]);
     }
   }
 
@@ -97,7 +101,8 @@ class Workspace {
     outputs.reserve(schedule_.outputs.size());
     for (const Id id : schedule_.outputs) {
       const auto& [spec, buffer] = schedule_.windows[id];
-      TensorImpl& output = *outputs.emplace_back(make_tensor(schedule_.buffers[buffer].device, bound_[buffer].storage, spec)).impl();
+      TensorImpl& output =
+          *outputs.emplace_back(make_tensor(schedule_.buffers[buffer].device, bound_[buffer].storage, spec)).impl();
       output.spec.geometry.offset += bound_[buffer].offset;
     }
     for (const std::size_t buffer : memory_.after.back()) bind(buffer, {}, 0);
@@ -134,7 +139,8 @@ class Workspace {
       const auto& [spec, buffer] = schedule_.windows[step.node.results[i]];
       if (!result.defined() && spec.geometry.numel() == 0) continue;
       if (result.sizes() != spec.geometry.sizes || result.dtype() != spec.dtype)
-        fail("its kernel gave {}, and its Meta kernel {}{}", summary(result), short_name(spec.dtype), spec.geometry.sizes);
+        fail("its kernel gave {}, and its Meta kernel {}{}", summary(result), short_name(spec.dtype),
+             spec.geometry.sizes);
       // Later steps may write to it.
       if (!result.impl()->unique() || !result.storage()->unique() || !result.geometry().same_places(spec.geometry))
         result = allocate(spec, result.device()).copy_(result);
@@ -214,8 +220,10 @@ std::vector<Tensor> Executor::operator()(TensorList inputs) const {
   std::shared_ptr<const Plan> plan = shared_->plans.find([&](const Plan& known) { return known.suits(inputs); });
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const auto& [sizes, dtype, device] = graph.tensors[graph.inputs[i]];
-    if (!plan && (inputs[i].sizes() != sizes || inputs[i].dtype() != dtype || inputs[i].device() != device || inputs[i].is_nested()))
-      fail("input {} of the graph must be {}{} on {}, but is {}", i, short_name(dtype), sizes, device, summary(inputs[i]));
+    if (!plan && (inputs[i].sizes() != sizes || inputs[i].dtype() != dtype || inputs[i].device() != device ||
+                  inputs[i].is_nested()))
+      fail("input {} of the graph must be {}{} on {}, but is {}", i, short_name(dtype), sizes, device,
+           summary(inputs[i]));
     if (const auto& deferred = inputs[i].storage()->deferred) Ref(deferred)->materialize(*inputs[i].storage());
   }
   if (!plan) plan = shared_->plans.add(std::make_shared<const Plan>(graph, inputs, shared_->rewrite));

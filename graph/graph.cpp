@@ -35,7 +35,8 @@ pool::Vector<Tensor> Graph::Node::unpack(std::span<const Value> returned) const 
     if (!components[i]) continue;
     // A backend's own kernel may lay them out otherwise than the composite that described them.
     const int64_t size = components[i]->total(components[i]->dim());
-    if (!components[i]->has_places_of(nested::components_of(tensors[i])) || nested::buffer_of(tensors[i]).numel() != size)
+    if (!components[i]->has_places_of(nested::components_of(tensors[i])) ||
+        nested::buffer_of(tensors[i]).numel() != size)
       tensors[i] = nested::nest(empty(size, tensors[i].options()), components[i]).copy_(tensors[i]);
     tensors[i] = nested::buffer_of(tensors[i]);
   }
@@ -52,10 +53,12 @@ bool Graph::Node::is_repeatable() const { return op->name().find("::") == std::s
 
 Id Graph::add_input(const Type& type) { return inputs.emplace_back(add_tensor(*this, type)); }
 
-Id Graph::add_constant(const Tensor& value) { return constants.emplace_back(add_tensor(*this, Type(value)), value).first; }
+Id Graph::add_constant(const Tensor& value) {
+  return constants.emplace_back(add_tensor(*this, Type(value)), value).first;
+}
 
 Graph::Node& Graph::add_call(const Operator& op, Arguments arguments, std::vector<Id> operands,
-                                   std::span<const Type> results) {
+                             std::span<const Type> results) {
   if (op.schema().mutates()) fail("a graph is pure, but {} writes to an argument", op.name());
   Node node{&op, {arguments.begin(), arguments.end()}, std::move(operands)};
   const auto place = [](const Tensor& /*tensor*/) { return make_tensor(kCPU, Ref<Storage>(), TensorSpec()); };
@@ -67,7 +70,8 @@ Graph::Node& Graph::add_call(const Operator& op, Arguments arguments, std::vecto
   return nodes.emplace_back(std::move(node));
 }
 
-Graph Graph::part(std::span<const Id> given, std::span<const Id> wanted, std::pair<std::size_t, std::size_t> effects) const {
+Graph Graph::part(std::span<const Id> given, std::span<const Id> wanted,
+                  std::pair<std::size_t, std::size_t> effects) const {
   Graph part;
   part.draws = draws;
   std::vector<std::optional<Id>> renamed(tensors.size());

@@ -49,9 +49,9 @@ class Interpreter {
     std::ranges::for_each(program.backward->to, want);
     for (const auto* pairs : {&program.backward->from, &program.backward->second}) {
       for (const auto& [result, cotangent] : *pairs) {
- want(result);
- want(cotangent);
-}
+        want(result);
+        want(cotangent);
+      }
     }
     return wanted;
   }
@@ -125,8 +125,7 @@ class Interpreter {
     }
   }
 
-  Named pull(TensorList results, TensorList cotangents, const std::vector<std::string>& to,
-                 bool create_graph) const {
+  Named pull(TensorList results, TensorList cotangents, const std::vector<std::string>& to, bool create_graph) const {
     const std::vector<Tensor> found =
         autograd::grad(results, tensors(to), cotangents, std::nullopt, create_graph, true);
     Named gradients;

@@ -95,18 +95,21 @@ Json tensor_json(const Tensor& tensor) {
 std::string to_program(const Graph& graph, TensorList inputs) {
   if (inputs.size() != graph.inputs.size())
     fail("to_program: the graph takes {} tensors, but got {}", graph.inputs.size(), inputs.size());
-  Json program{{"version", kProgramVersion}, {"inputs", Json::object()}, {"steps", Json::array()}, {"outputs", Json::array()}};
+  Json program{
+      {"version", kProgramVersion}, {"inputs", Json::object()}, {"steps", Json::array()}, {"outputs", Json::array()}};
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const Graph::Type& type = graph.tensors[graph.inputs[i]];
     if (inputs[i].sizes() != type.sizes || inputs[i].dtype() != type.dtype || inputs[i].is_meta())
-      fail("to_program: input {} must be {}{} with data, but is {}", i, short_name(type.dtype), type.sizes, summary(inputs[i]));
+      fail("to_program: input {} must be {}{} with data, but is {}", i, short_name(type.dtype), type.sizes,
+           summary(inputs[i]));
     program["inputs"][name(graph.inputs[i])] = tensor_json(inputs[i]);
   }
   for (const auto& [id, value] : graph.constants) program["inputs"][name(id)] = tensor_json(value);
   for (const Graph::Node& node : graph.nodes) program["steps"].push_back(step_json(node));
   for (std::size_t i = 0; i < graph.outputs.size(); ++i) {
     const std::string output = format("out{}", i);
-    program["steps"].push_back({{"op", "alias"}, {"args", {{"self", "%" + name(graph.outputs[i])}}}, {"out", {output}}});
+    program["steps"].push_back(
+        {{"op", "alias"}, {"args", {{"self", "%" + name(graph.outputs[i])}}}, {"out", {output}}});
     program["outputs"].push_back(output);
   }
   return program.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';

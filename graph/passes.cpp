@@ -24,7 +24,9 @@ std::vector<bool> exposed_by(const Graph& graph) {
 }
 
 std::string identity_of(const Graph::Node& node) {
-  const auto with_kind = [](const Value& argument) { return format("{}:{}", static_cast<int>(argument.kind()), argument); };
+  const auto with_kind = [](const Value& argument) {
+    return format("{}:{}", static_cast<int>(argument.kind()), argument);
+  };
   return format("{}({}; {})", node.op->name(), join(node.inputs), join(node.arguments, ",", with_kind));
 }
 
@@ -44,7 +46,8 @@ class Folder {
     }
     const LocalKeysGuard no_layers({.included = {}, .excluded = Layer::Autograd});
     const auto results = node.unpack((*node.op)(node.bind([&](Id id) { return known_.at(id); })));
-    for (std::size_t i = 0; i < results.size(); ++i) known_.insert(graph_.constants.emplace_back(node.results[i], results[i]));
+    for (std::size_t i = 0; i < results.size(); ++i)
+      known_.insert(graph_.constants.emplace_back(node.results[i], results[i]));
     return true;
   }
 

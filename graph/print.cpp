@@ -60,7 +60,8 @@ std::string to_string(const Graph& graph) {
 }
 
 std::string to_dot(const Graph& graph, std::string_view title) {
-  std::string text = "digraph {\n  label=" + quoted(title) + ";\n  labelloc=t;\n  node [fontname=monospace, fontsize=10];\n";
+  std::string text =
+      "digraph {\n  label=" + quoted(title) + ";\n  labelloc=t;\n  node [fontname=monospace, fontsize=10];\n";
   std::vector<std::size_t> box_of(graph.tensors.size());
   std::size_t boxes = 0;
   const auto add_box = [&](std::string_view shape, const std::string& label, std::span<const Id> inputs) {

@@ -66,7 +66,8 @@ class Builder {
   const Schedule::Buffer& buffer_of(Id id) const { return schedule_.buffers[windows_[id].buffer]; }
 
   Window new_buffer(const TensorSpec& spec, Device device, From from = From::Allocation) {
-    schedule_.buffers.push_back({from, device, static_cast<std::size_t>(spec.geometry.extent() * element_size(spec.dtype))});
+    schedule_.buffers.push_back(
+        {from, device, static_cast<std::size_t>(spec.geometry.extent() * element_size(spec.dtype))});
     needed_until_.push_back(0);
     return {spec, schedule_.buffers.size() - 1};
   }
@@ -82,7 +83,8 @@ class Builder {
   }
 
   Call kernel_for(const Node& node) const {
-    const auto keys = keys_of(node.bind([&](Id id) { return make_tensor(buffer_of(id).device, Ref<Storage>(), TensorSpec()); }));
+    const auto keys =
+        keys_of(node.bind([&](Id id) { return make_tensor(buffer_of(id).device, Ref<Storage>(), TensorSpec()); }));
     return node.op->route(keys, KeySet::beneath(Layer::Capture));
   }
 
@@ -100,7 +102,8 @@ class Builder {
   Id copy_of(Id id, bool contiguous) {
     const auto& [geometry, dtype] = windows_[id].spec;
     const TensorSpec spec{
-        contiguous ? Geometry::contiguous(geometry.sizes) : Geometry::dense(geometry.sizes, geometry.stride_order()), dtype};
+        contiguous ? Geometry::contiguous(geometry.sizes) : Geometry::dense(geometry.sizes, geometry.stride_order()),
+        dtype};
     const Id copy = add_window(new_buffer(spec, buffer_of(id).device));
     add_copy(copy, id);
     return copy;
@@ -112,7 +115,8 @@ class Builder {
   bool may_overwrite(const Node& node, std::size_t operand, Id result, bool reads_once) const {
     const Window& window = windows_[node.inputs[operand]];
     const Schedule::Buffer& buffer = schedule_.buffers[window.buffer];
-    const bool ours = buffer.from == From::Input ? updates_input_[result] == window.buffer : buffer.from != From::Constant;
+    const bool ours =
+        buffer.from == From::Input ? updates_input_[result] == window.buffer : buffer.from != From::Constant;
     if (!ours || needed_until_[window.buffer] > now_ || overlaps_itself(window.spec.geometry) ||
         buffer.device != graph_.tensors[result].device) {
       return false;
@@ -133,7 +137,8 @@ class Builder {
   // The view's rule on a window. A value's storage is its own elements, so that one's offset does not count.
   Window take(const Node& node, const ViewKernels& family, Window window, std::size_t tensors) const {
     const int64_t offset = std::exchange(window.spec.geometry.offset, 0);
-    if (family.reads != ViewReads::Sizes && window.spec.geometry.is_contiguous()) window.spec.geometry.make_contiguous();
+    if (family.reads != ViewReads::Sizes && window.spec.geometry.is_contiguous())
+      window.spec.geometry.make_contiguous();
     const Tensor self = make_tensor(kMeta, Ref<Storage>(), window.spec);
     window.spec = family.make_step(family, self, Arguments(node.arguments).subspan(tensors))->describe(window.spec);
     window.spec.geometry.offset += offset;
@@ -170,7 +175,8 @@ class Builder {
     const bool any_strides = family.reads == ViewReads::Sizes;
     const bool is_input = buffer_of(base).from == From::Input;
     const Geometry& geometry = windows_[base].spec.geometry;
-    if (!may_overwrite(node, 0, result, false) || !(any_strides ? is_input || geometry.is_dense() : geometry.is_contiguous()))
+    if (!may_overwrite(node, 0, result, false) ||
+        !(any_strides ? is_input || geometry.is_dense() : geometry.is_contiguous()))
       base = copy_of(base, !any_strides);
     place(result, windows_[base]);
     add_copy(add_window(take(node, family, windows_[base], 2)), node.inputs[1]);
@@ -179,15 +185,19 @@ class Builder {
 
   std::optional<Window> window_to_overwrite(const Node& node, const TensorSpec& spec) const {
     const Overwrites allowed = overwrites(*node.op);
-    const std::size_t candidates = allowed >= Overwrites::Any ? node.inputs.size() : (allowed == Overwrites::Self ? 1 : 0);
+    const std::size_t candidates =
+        allowed >= Overwrites::Any ? node.inputs.size() : (allowed == Overwrites::Self ? 1 : 0);
     for (std::size_t i = 0; i < candidates; ++i) {
       const Window& window = windows_[node.inputs[i]];
       const Geometry& geometry = window.spec.geometry;
-      const bool fits = buffer_of(node.inputs[i]).from == From::Input
-                            ? geometry.sizes == spec.geometry.sizes && geometry == windows_[graph_.inputs[window.buffer]].spec.geometry
-                            : geometry.same_places(spec.geometry) &&
-                                  std::cmp_equal(buffer_of(node.inputs[i]).bytes, spec.geometry.extent() * element_size(spec.dtype));
-      if (fits && window.spec.dtype == spec.dtype && may_overwrite(node, i, node.results[0], allowed >= Overwrites::Any))
+      const bool fits =
+          buffer_of(node.inputs[i]).from == From::Input
+              ? geometry.sizes == spec.geometry.sizes &&
+                    geometry == windows_[graph_.inputs[window.buffer]].spec.geometry
+              : geometry.same_places(spec.geometry) &&
+                    std::cmp_equal(buffer_of(node.inputs[i]).bytes, spec.geometry.extent() * element_size(spec.dtype));
+      if (fits && window.spec.dtype == spec.dtype &&
+          may_overwrite(node, i, node.results[0], allowed >= Overwrites::Any))
         return window;
     }
     return std::nullopt;

@@ -35,9 +35,11 @@ int run_command(int argc, char** argv) {
   std::string dot_path;
   std::string saved_path;
   run->add_option("--dot", dot_path, "Draw the last program's graphs in this Graphviz file")->needs(compile);
-  run->add_option("--save", saved_path, "Save the last program's forward graph as a program in this file")->needs(compile);
+  run->add_option("--save", saved_path, "Save the last program's forward graph as a program in this file")
+      ->needs(compile);
   run->add_option("--functionalize", functionalize, "Remove mutation, and keep views or make them copies")
-      ->check(CLI::IsMember({"views", "copies"}))->excludes(compile);
+      ->check(CLI::IsMember({"views", "copies"}))
+      ->excludes(compile);
 
   std::string word;
   CLI::App* ops = app.add_subcommand("ops", "List operators");

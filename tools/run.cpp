@@ -69,7 +69,8 @@ void write_file(const std::string& path, const std::string& text) {
 void write_graphs(const Capture& capture, const std::string& dot_path, const std::string& program_path) {
   if (!program_path.empty()) write_file(program_path, to_program(capture.forward, capture.inputs));
   if (dot_path.empty()) return;
-  write_file(dot_path, to_dot(capture.forward, "forward") + (capture.backward ? to_dot(*capture.backward, "backward") : ""));
+  write_file(dot_path,
+             to_dot(capture.forward, "forward") + (capture.backward ? to_dot(*capture.backward, "backward") : ""));
 }
 
 int run_programs(const std::string& path, const RunMode& mode) {

@@ -16,6 +16,7 @@
 #include <hwy/foreach_target.h>
 // Once for each target from here on.
 #include <shunt/backends/cpu/division-inl.h>
+#include <shunt/backends/cpu/links-inl.h>
 
 #undef SHUNT_ELEMENT
 #define SHUNT_ELEMENT HWY_INLINE
@@ -99,11 +100,28 @@ void fill_by_element(Parameters... operands, const Tensor& result) {
   run_elementwise(kLoopsOf<Element, Parameters...>, {operands...}, result);
 }
 
+template <class Element, unsigned kIsTensor, std::size_t... kInput>
+ElementLinks links_for(std::index_sequence<kInput...> /*inputs*/) {
+  const auto link = []<std::size_t kHanded>() -> ErasedFunction {
+    constexpr bool kGivesFloats = requires(Pack<float> x) {
+      { Element()((static_cast<void>(kInput), x)...) } -> std::same_as<Pack<float>>;
+    };
+    if constexpr (kGivesFloats && (kIsTensor >> kHanded & 1U) != 0)
+      return reinterpret_cast<ErasedFunction>(run_link<ElementWork<Element, kHanded, kIsTensor, kInput...>>);
+    return nullptr;
+  };
+  return { link.template operator()<0>(), link.template operator()<1>() };
+}
+
 struct ElementRegistrar {
   template <class Element, class... Parameters>
   void operator()(const char* name, Location where) {
     all += register_fill(name, Backend::CPU, fill_by_element<Element, Parameters...>, where);
-    all += register_fusable(name, &kLoopsOf<Element, Parameters...>);
+    constexpr auto kInputs = std::index_sequence_for<Parameters...>();
+    constexpr unsigned kIsTensor = []<std::size_t... kInput>(std::index_sequence<kInput...>) {
+      return ((unsigned{std::is_same_v<Parameters, const Tensor&>} << kInput) | ...);
+    }(kInputs);
+    all += register_fusable(name, {&kLoopsOf<Element, Parameters...>, links_for<Element, kIsTensor>(kInputs)});
   }
 
   Registration& all;

@@ -163,7 +163,9 @@ TileLoop tile_loop(const ElementLoops& loops, std::span<const std::optional<Scal
   for (std::size_t k = 0; k < numbers.size(); ++k) {
     if (const auto& number = numbers[k]) kept->streams[k] = kept->plan.repeated(*number, kept->places[k]);
   }
-  return [kept, tiles = Tiles(kept->plan, {kept->streams.data(), numbers.size()})](const auto&... tile) { tiles(tile...); };
+  return [kept, tiles = Tiles(kept->plan, {kept->streams.data(), numbers.size()})](const auto&... tile) {
+    tiles(tile...);
+  };
 }
 
 }  // namespace shunt::cpu

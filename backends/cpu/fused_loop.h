@@ -5,10 +5,17 @@
 #include <vector>
 
 #include <shunt/backends/cpu/elementwise.h>
+#include <shunt/backends/cpu/links.h>
 #include <shunt/backends/cpu/reductions.h>
 #include <shunt/ops/records/fill.h>
 
 namespace shunt::cpu {
+
+// Without loops it is a copy, of a tensor or a number.
+struct Arithmetic {
+  const ElementLoops* loops = nullptr;
+  ElementLinks links{};
+};
 
 struct FusedLoop {
   static constexpr std::size_t kMostTensors = 14;
@@ -21,7 +28,7 @@ struct FusedLoop {
   };
 
   struct Instruction {
-    const ElementLoops* loops;                   // Null for a copy.
+    Arithmetic arithmetic;
     std::vector<std::optional<Scalar>> numbers;  // For each operand. Where there is none, it is the next of `sources`.
     std::vector<Place> sources;
     Place result;

@@ -21,10 +21,9 @@ using Window = Schedule::Window;
 constexpr std::size_t kMostOpenChains = 6;
 
 // What an operator is to a chain.
-struct Role {
+struct Role : Arithmetic {
   const Kernel* kernel;
-  const ElementLoops* loops = nullptr;
-  std::optional<Combine> combine;  // Without this or loops, it copies its last tensor.
+  std::optional<Combine> combine;  // Without this or loops, it copies its last tensor, or fills with its last number.
 };
 
 // Under the registry's lock.
@@ -33,10 +32,10 @@ std::map<const Operator*, Role>& roles() {
   return *all;
 }
 
-Registration register_role(std::string_view name, const ElementLoops* loops, std::optional<Combine> combine) {
+Registration register_role(std::string_view name, const Arithmetic& arithmetic, std::optional<Combine> combine) {
   const auto lock = Registry::instance().lock();
   const Operator* op = &Operator::find(name);
-  roles()[op] = {serving_kernel(*op, {Layer::Backend, Backend::CPU}), loops, combine};
+  roles()[op] = {arithmetic, serving_kernel(*op, {Layer::Backend, Backend::CPU}), combine};
   return Registration([op] {
     const auto lock = Registry::instance().lock();
     roles().erase(op);
@@ -46,7 +45,8 @@ Registration register_role(std::string_view name, const ElementLoops* loops, std
 std::optional<Role> role_of(const Operator& op) {
   const auto lock = Registry::instance().lock();
   const auto found = roles().find(&op);
-  if (found == roles().end() || found->second.kernel != &op.route(Backend::CPU, Layer::Backend).kernel()) return std::nullopt;
+  if (found == roles().end() || found->second.kernel != &op.route(Backend::CPU, Layer::Backend).kernel())
+    return std::nullopt;
   return found->second;
 }
 
@@ -65,7 +65,8 @@ using Chain = std::vector<Member>;
 
 class Fuser {
  public:
-  explicit Fuser(Schedule& schedule) : schedule_(schedule), windows_(schedule.windows), last_use_(schedule.last_uses()) {}
+  explicit Fuser(Schedule& schedule)
+      : schedule_(schedule), windows_(schedule.windows), last_use_(schedule.last_uses()) {}
 
   // Open chains share no memory that either writes, so they may run in any order, and after any step that is likewise.
   void run() {
@@ -76,7 +77,8 @@ class Fuser {
           ++chain;
           continue;
         }
-        can_join(*chain, next) ? static_cast<void>(next.insert(next.begin(), chain->begin(), chain->end())) : emit(*chain);
+        can_join(*chain, next) ? static_cast<void>(next.insert(next.begin(), chain->begin(), chain->end()))
+                               : emit(*chain);
         chain = open_.erase(chain);
       }
       if (!next.back().role || next.back().role->combine) {
@@ -101,15 +103,24 @@ class Fuser {
     if (!role || !std::ranges::all_of(plain.reads, on_cpu) || !on_cpu(plain.writes[0])) return plain;
     const auto& [geometry, dtype] = windows_[plain.writes[0]].spec;
     if ((dtype != kFloat && dtype != kDouble) || geometry.numel() == 0) return plain;
-    if (role->loops != nullptr && (role->loops->gives_bool || role->loops->by_type[dtype == kFloat ? 2 : 3] == nullptr)) return plain;
+    if (role->loops != nullptr && (role->loops->gives_bool || role->loops->by_type[dtype == kFloat ? 2 : 3] == nullptr))
+      return plain;
     if (role->combine && (reduced_dims(plain) == 0 || windows_[plain.reads[0]].spec.dtype != dtype)) return plain;
-    return {i, role, role->loops != nullptr ? plain.reads : std::vector{plain.reads.back()}, plain.writes};
+    if (role->loops != nullptr) return {i, role, plain.reads, plain.writes};
+    return {i, role, number_to_fill(i) ? std::vector<Id>() : std::vector{plain.reads.back()}, plain.writes};
+  }
+
+  std::optional<Scalar> number_to_fill(std::size_t step) const {
+    const Graph::Node& node = schedule_.steps[step].node;
+    if (node.op->schema().arguments.back().type.base != BaseType::Scalar) return std::nullopt;
+    return node.arguments.back().to<Scalar>();
   }
 
   // How many of the last dimensions a reduction takes, or 0 if it takes others.
   int64_t reduced_dims(const Member& member) const {
     const Geometry& input = windows_[member.reads[0]].spec.geometry;
-    const DimSet dims = DimSet::reduced(schedule_.steps[member.step].node.arguments[1].to<OptionalIntArrayRef>(), input.dim());
+    const DimSet dims =
+        DimSet::reduced(schedule_.steps[member.step].node.arguments[1].to<OptionalIntArrayRef>(), input.dim());
     int64_t count = 0;
     for (int64_t d = 0; d < input.dim(); ++d) {
       if (count > 0 && !dims.has(d)) return 0;
@@ -129,8 +140,8 @@ class Fuser {
                const Window& a = windows_[one];
                const Window& b = windows_[other];
                return a.buffer == b.buffer &&
-                      (!tangled || (!is_same(a, b) && overlap(a.spec.geometry, element_size(a.spec.dtype), b.spec.geometry,
-                                                              element_size(b.spec.dtype))));
+                      (!tangled || (!is_same(a, b) && overlap(a.spec.geometry, element_size(a.spec.dtype),
+                                                              b.spec.geometry, element_size(b.spec.dtype))));
              }) != some.end();
     };
     return std::ranges::any_of(chain, [&](const Member& member) {
@@ -140,9 +151,11 @@ class Fuser {
 
   bool can_join(const Chain& chain, const Chain& next) const {
     const Member& last = next.back();
-    if (!last.role || chain.size() + next.size() > FusedLoop::kMostInstructions || conflict(chain, last, true)) return false;
+    if (!last.role || chain.size() + next.size() > FusedLoop::kMostInstructions || conflict(chain, last, true))
+      return false;
     const TensorSpec& whole = whole_of(last);
-    if (whole.dtype != whole_of(chain[0]).dtype || whole.geometry.sizes != whole_of(chain[0]).geometry.sizes) return false;
+    if (whole.dtype != whole_of(chain[0]).dtype || whole.geometry.sizes != whole_of(chain[0]).geometry.sizes)
+      return false;
     Chain joined = chain;
     joined.insert(joined.end(), next.begin(), next.end());
     std::vector<Id> tensors;
@@ -180,10 +193,11 @@ class Fuser {
         tensors.push_back(writes[0]);
         break;
       }
-      FusedLoop::Instruction instruction{role->loops};
-      for (const Value& argument : role->loops != nullptr ? Arguments(schedule_.steps[step].node.arguments) : Arguments())
+      FusedLoop::Instruction instruction{*role};
+      for (const Value& argument :
+           role->loops != nullptr ? Arguments(schedule_.steps[step].node.arguments) : Arguments())
         instruction.numbers.push_back(argument.is_tensor() ? std::nullopt : std::optional(argument.to<Scalar>()));
-      if (role->loops == nullptr) instruction.numbers.emplace_back();
+      if (role->loops == nullptr) instruction.numbers.push_back(number_to_fill(step));
       std::ranges::transform(reads, std::back_inserter(instruction.sources), source);
       instruction.result = is_stored(chain, i) ? tensor(writes[0]) : FusedLoop::Place{false, i};
       loop.instructions.push_back(std::move(instruction));
@@ -212,16 +226,18 @@ class Fuser {
 
 }  // namespace
 
-Registration register_fusable(std::string_view name, const ElementLoops* loops) { return register_role(name, loops, {}); }
+Registration register_fusable(std::string_view name, const Arithmetic& arithmetic) {
+  return register_role(name, arithmetic, {});
+}
 
 Registration register_fusion() {
-  Registration all = register_compiler(Backend::CPU, {[](Graph graph) {
-    return Executor(std::move(graph), [](Schedule& schedule) { Fuser(schedule).run(); });
-  }});
-  for (const char* name : {"copy", "clone", "_to_copy"}) all += register_role(name, nullptr, {});
-  all += register_role("sum.dim_IntList", nullptr, Combine::Sum);
-  all += register_role("amax", nullptr, Combine::Greatest);
-  all += register_role("amin", nullptr, Combine::Least);
+  Registration all = register_compiler(
+      Backend::CPU,
+      {[](Graph graph) { return Executor(std::move(graph), [](Schedule& schedule) { Fuser(schedule).run(); }); }});
+  for (const char* name : {"copy", "clone", "_to_copy", "fill.Scalar"}) all += register_role(name, {}, {});
+  all += register_role("sum.dim_IntList", {}, Combine::Sum);
+  all += register_role("amax", {}, Combine::Greatest);
+  all += register_role("amin", {}, Combine::Least);
   return all;
 }
 

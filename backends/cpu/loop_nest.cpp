@@ -61,8 +61,9 @@ void BasicLoopNest<kMost>::bring_crosswise_dimension_second() {
 }
 
 template <std::size_t kMost>
-void BasicLoopNest<kMost>::locate(const TensorImpl* const* tensors, const Tile& tile, std::array<Block, kMost>& blocks) const {
-  Strides offsets{};
+void BasicLoopNest<kMost>::locate(const TensorImpl* const* tensors, const Tile& tile, Block* blocks) const {
+  Strides offsets;
+  std::fill_n(offsets.begin(), rank_ > 2 ? operands_.size() : 0, 0);
   int64_t plane = tile.plane;
   for (std::size_t d = 2; d < rank_; plane /= sizes_[d++]) {
     const int64_t index = plane % sizes_[d];
@@ -71,7 +72,7 @@ void BasicLoopNest<kMost>::locate(const TensorImpl* const* tensors, const Tile& 
   for (std::size_t k = 0; k < operands_.size(); ++k) {
     if (tensors[k] == nullptr) continue;
     const ScalarType dtype = tensors[k]->spec.dtype;
-    const int64_t offset = offsets[k] + (tile.row * strides_[1][k]) + (tile.column * strides_[0][k]);
+    const int64_t offset = (rank_ > 2 ? offsets[k] : 0) + (tile.row * strides_[1][k]) + (tile.column * strides_[0][k]);
     blocks[k] = {first_byte(*tensors[k]) + (offset * element_size(dtype)), dtype, strides_[1][k], strides_[0][k]};
   }
 }

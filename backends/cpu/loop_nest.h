@@ -69,13 +69,13 @@ class BasicLoopNest {
   void for_each_tile(int64_t most, int64_t cost, const Visit& visit) const {
     for_each_place(most, cost, [&](const Tile& tile) {
       std::array<Block, kMost> blocks;
-      locate(operands_.data(), tile, blocks);
+      locate(operands_.data(), tile, blocks.data());
       visit(blocks, tile.rows, tile.columns);
     });
   }
 
   // In any tensors that have the operands' layouts.
-  void locate(const TensorImpl* const* tensors, const Tile& tile, std::array<Block, kMost>& blocks) const;
+  void locate(const TensorImpl* const* tensors, const Tile& tile, Block* blocks) const;
 
   int64_t columns() const { return sizes_[0]; }
   int64_t rows() const { return sizes_[1]; }
@@ -87,6 +87,9 @@ class BasicLoopNest {
     return std::min(columns(), wanted / kCrosswiseWidth * kCrosswiseWidth);
   }
 
+  bool has_adjacent_columns(std::size_t first, std::size_t count) const {
+    return std::ranges::count(std::span(strides_[0]).subspan(first, count), 1) == static_cast<std::ptrdiff_t>(count);
+  }
   // Whether rows have at least that many elements, which in every operand are adjacent or one and the same.
   bool has_runs_of(int64_t length) const {
     return sizes_[0] >= length && std::all_of(strides_[0].begin(), strides_[0].begin() + operands_.size(),

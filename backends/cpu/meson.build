@@ -37,6 +37,7 @@ cpu_library = static_library(
     'fusion.cpp',
     'gemm.cpp',
     'indexing.cpp',
+    'links.cpp',
     'loop_nest.cpp',
     'losses.cpp',
     'nested.cpp',

@@ -14,7 +14,8 @@ namespace {
 // A recording freezes what the host reads, and a user's kernel may read anything.
 bool can_record(const Graph& graph) {
   const auto on_one_device = [&](const Graph::Type& type) { return type.device == graph.tensors[0].device; };
-  return std::ranges::all_of(graph.tensors, on_one_device) && std::ranges::all_of(graph.nodes, &Graph::Node::is_repeatable);
+  return std::ranges::all_of(graph.tensors, on_one_device) &&
+         std::ranges::all_of(graph.nodes, &Graph::Node::is_repeatable);
 }
 
 Tensor blank_like(const Tensor& tensor) {
@@ -63,7 +64,8 @@ class Replayed {
     if (queue_.get() != &queue) return false;
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       if (const auto& deferred = inputs[i].storage()->deferred) Ref(deferred)->materialize(*inputs[i].storage());
-      if (is_copied_[i] || (inputs[i].is_alias_of(inputs_[i]) && inputs[i].geometry() == inputs_[i].geometry())) continue;
+      if (is_copied_[i] || (inputs[i].is_alias_of(inputs_[i]) && inputs[i].geometry() == inputs_[i].geometry()))
+        continue;
       is_copied_[i] = true;
       inputs_[i] = blank_like(inputs[i]);
       recording_.reset();

@@ -26,7 +26,8 @@ class Derivatives::Node final : public CompiledNode {
   }
 
   void backward(std::span<Tensor> gradients, autograd::Backflow& inputs) override {
-    if (GradMode::is_enabled()) unsupported("backward: a compiled function has no second derivative; call it uncompiled");
+    if (GradMode::is_enabled())
+      unsupported("backward: a compiled function has no second derivative; call it uncompiled");
     Choice choice;
     for (const Tensor& gradient : gradients) choice += gradient.defined() ? '1' : '0';
     for (std::size_t i = 0; i < edges().size(); ++i) choice += inputs.needs(i) ? '1' : '0';
@@ -35,7 +36,8 @@ class Derivatives::Node final : public CompiledNode {
     given.reserve(pass.reads.size() + gradients.size());
     for (const std::size_t i : pass.reads) {
       if (saved_.empty())
-        fail("backward: what a compiled function saved was freed by an earlier backward; pass retain_graph to that one");
+        fail(
+            "backward: what a compiled function saved was freed by an earlier backward; pass retain_graph to that one");
       const auto& [tensor, version] = saved_[i];
       if (tensor.storage()->version() != version)
         fail("backward: {}, which a compiled function saved, was changed in place afterwards", summary(tensor));
@@ -60,8 +62,9 @@ class Derivatives::Node final : public CompiledNode {
   void check_observed(std::uint32_t output, std::span<const Tensor> gradients) const override {
     if (!derivatives_->feeds_another_[output]) return;
     if (std::ranges::count(gradients, true, &Tensor::defined) > (gradients[output].defined() ? 1 : 0)) {
-      unsupported("backward: a compiled function computed other results from this one, and does not show the gradient "
-                  "that they send to it");
+      unsupported(
+          "backward: a compiled function computed other results from this one, and does not show the gradient "
+          "that they send to it");
     }
   }
 
@@ -81,7 +84,8 @@ Derivatives::Derivatives(std::shared_ptr<Tracer> tracer, std::vector<Tensor> out
   for (const Tensor& output : outputs_)
     std::ranges::copy(autograd::gradient_edge(output).node->edges(), std::back_inserter(before));
   const auto behind = autograd::nodes_behind(before);
-  for (const Tensor& output : outputs_) feeds_another_.push_back(behind.contains(autograd::gradient_edge(output).node.get()));
+  for (const Tensor& output : outputs_)
+    feeds_another_.push_back(behind.contains(autograd::gradient_edge(output).node.get()));
 
   // Where the whole fails, the parts whose derivatives are sound must still find what they need.
   const auto only = [](std::size_t i, std::size_t count) { return Choice(count, '0').replace(i, 1, "1"); };
@@ -92,7 +96,8 @@ Derivatives::Derivatives(std::shared_ptr<Tracer> tracer, std::vector<Tensor> out
   }
   // What the whole reads to no effect, a part of it may need.
   std::set<Id> needed;
-  for (const auto& [choice, pass] : passes_) std::ranges::copy(forward_tensors_of(pass, true), std::inserter(needed, needed.end()));
+  for (const auto& [choice, pass] : passes_)
+    std::ranges::copy(forward_tensors_of(pass, true), std::inserter(needed, needed.end()));
   saved.assign(needed.begin(), needed.end());
 }
 
@@ -124,7 +129,8 @@ Derivatives::Pass& Derivatives::traced(const Choice& choice) const {
   try {
     const std::uint64_t before = writes();
     const std::vector<Tensor> gradients = autograd::grad(outputs, wanted, cotangents, true, false, true);
-    if (writes() != before) unsupported("backward: a compiled function's derivative cannot write to a tensor from outside");
+    if (writes() != before)
+      unsupported("backward: a compiled function's derivative cannot write to a tensor from outside");
     for (std::size_t i = 0; i < gradients.size(); ++i) {
       if (!gradients[i].defined()) continue;
       pass.gradients.push_back(recorder.read(gradients[i]));

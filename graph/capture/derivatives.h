@@ -43,7 +43,7 @@ class Derivatives : public std::enable_shared_from_this<Derivatives> {
     std::exception_ptr error;
     std::vector<Graph::Id> cotangents;
     std::vector<Graph::Id> gradients;
-    std::vector<std::size_t> receivers;  // Of those, among `inputs`.
+    std::vector<std::size_t> receivers;         // Of those, among `inputs`.
     std::pair<std::size_t, std::size_t> nodes;  // The range that it recorded.
     int64_t draws = 0;
 

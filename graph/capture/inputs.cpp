@@ -34,7 +34,8 @@ const char* difference(const Input& input, const Tensor& real, TensorList earlie
       (input.components && !input.components->has_places_of(nested::components_of(real)))) {
     return "has other components";
   }
-  if (real.requires_grad() != input.requires_grad) return input.requires_grad ? "needs no gradients" : "needs gradients";
+  if (real.requires_grad() != input.requires_grad)
+    return input.requires_grad ? "needs no gradients" : "needs gradients";
   if (input.requires_grad && (input.written || inputs.differentiates)) {
     if (real.is_leaf() != input.is_leaf) return input.is_leaf ? "is no leaf" : "is a leaf";
     if (inputs.differentiates && !autograd::gradient_edge(real).node->hooks.empty()) return "has a hook";
@@ -68,8 +69,9 @@ Input::Input(const Tensor& real, From source, std::size_t number)
 
 std::string Miss::text() const {
   if (input == nullptr) return what;
-  const std::string name = input->from == From::Argument ? format("tensor argument {}", input->index)
-                                                         : (input->from == From::Held ? "a held tensor" : "an input's buffer, base or gradient");
+  const std::string name = input->from == From::Argument
+                               ? format("tensor argument {}", input->index)
+                               : (input->from == From::Held ? "a held tensor" : "an input's buffer, base or gradient");
   return format("{} {}: it was {}{}, and is {}", name, what, short_name(input->spec.dtype),
                 of_strides ? format(" with {}", input->spec.geometry) : to_string(input->spec.geometry.sizes),
                 of_strides ? format("{} with {}", short_name(found.dtype()), found.geometry()) : summary(found));
@@ -114,7 +116,8 @@ std::optional<Miss> Inputs::check_aliasing(TensorList found) const {
     if (exactness == Exactness::Places && all[std::get<2>(order[a + 1])].first_on_storage != all[i].first_on_storage)
       return Miss{"shares a storage", &all[i], found[i]};
     const int64_t end = std::max(found[i].geometry().extent() * found[i].element_size(), begin + 1);
-    for (std::size_t b = a + 1; b < order.size() && std::get<0>(order[b]) == storage && std::get<1>(order[b]) < end; ++b) {
+    for (std::size_t b = a + 1; b < order.size() && std::get<0>(order[b]) == storage && std::get<1>(order[b]) < end;
+         ++b) {
       const std::size_t j = std::get<2>(order[b]);
       if (found[i].is_same(found[j])) return Miss{"is the same tensor as another", &all[j], found[j]};
       if (exactness < Exactness::Places && (all[i].written || all[j].written) && overlap(found[i], found[j]))

@@ -18,7 +18,8 @@ std::vector<Tensor> dense_tensors(Arguments values) {
 
 std::vector<int64_t> window_key(const Tensor& tensor) {
   std::vector<int64_t> key{static_cast<int64_t>(tensor.dtype()), tensor.storage_offset()};
-  for (const IntArrayRef numbers : {tensor.sizes(), tensor.strides()}) key.insert(key.end(), numbers.begin(), numbers.end());
+  for (const IntArrayRef numbers : {tensor.sizes(), tensor.strides()})
+    key.insert(key.end(), numbers.begin(), numbers.end());
   return key;
 }
 
@@ -104,7 +105,9 @@ Values LayoutTape::snapshot(Arguments values) {
   return copies;
 }
 
-void LayoutTape::note_preserved(const Tensor& result, const Tensor& source) { sources_[result.storage()] = source.storage(); }
+void LayoutTape::note_preserved(const Tensor& result, const Tensor& source) {
+  sources_[result.storage()] = source.storage();
+}
 
 void LayoutTape::note_addressed(const Tensor& tensor) { addressed_.try_emplace(tensor.storage(), twin_of(tensor)); }
 

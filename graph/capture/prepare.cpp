@@ -25,7 +25,8 @@ Graph lower_to_primitives(const Graph& graph) {
     stays ? recorder.record(*node.op, arguments, results) : node.op->call_boxed(arguments, results);
     const pool::Vector<Tensor> tensors = node.unpack(results);
     for (std::size_t i = 0; i < tensors.size(); ++i) {
-      if (tensors[i].defined()) lowered[node.results[i]] = stays ? recorder.id_of(tensors[i]) : recorder.read(tensors[i]);
+      if (tensors[i].defined())
+        lowered[node.results[i]] = stays ? recorder.id_of(tensors[i]) : recorder.read(tensors[i]);
     }
   }
   std::vector<Graph::Id> outputs;

@@ -17,7 +17,8 @@ class Recipe::Writer {
     std::unordered_set<const TensorImpl*> distinct;
     for (const Tensor& result : results) {
       if (!distinct.insert(result.impl()).second) continue;
-      for (const Storage* storage = result.storage(); storage != nullptr; storage = source_of(storage)) ++uses_[storage];
+      for (const Storage* storage = result.storage(); storage != nullptr; storage = source_of(storage))
+        ++uses_[storage];
     }
   }
 
@@ -119,8 +120,7 @@ class Recipe::Writer {
     if (const auto found = roots_.find(storage); found != roots_.end()) return found->second;
     std::pair<std::size_t, TensorSpec> root;
     if (const Tracer::Feed* feed = tracer_.feed_of(storage)) {
-      root = {take_input(feed->input),
-              tracer_.twins[feed->input].tensor.spec()};
+      root = {take_input(feed->input), tracer_.twins[feed->input].tensor.spec()};
     } else if (const Tracer::Preserved* preserved = tracer_.preserved_as(storage)) {
       root = {repeat(*preserved, elements_of(preserved->arguments[0].to<Tensor>()), false), preserved->result.spec()};
     } else {

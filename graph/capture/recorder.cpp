@@ -30,7 +30,9 @@ void record_call(Call call, Arguments arguments, Results results) {
 }  // namespace
 
 void fail_escaped() {
-  fail("a tensor that was made while a function was traced has no data; return it, or copy_ it to a tensor from outside");
+  fail(
+      "a tensor that was made while a function was traced has no data; return it, or copy_ it to a tensor from "
+      "outside");
 }
 
 Recorder::Recorder() : number_(++recorders) {}
@@ -42,7 +44,8 @@ Recorder::Scope::~Scope() { innermost = outer_; }
 Tensor Recorder::value(Graph::Id id) const {
   const Graph::Type& type = graph.tensors[id];
   const TensorSpec spec = type.contiguous();
-  Tensor value = make_tensor(type.device, Storage::traced(type.device, spec.geometry.numel() * element_size(spec.dtype)), spec);
+  Tensor value =
+      make_tensor(type.device, Storage::traced(type.device, spec.geometry.numel() * element_size(spec.dtype)), spec);
   value.storage()->deferred = make_ref<Recorded>(number_, id);
   value.impl()->keys |= Layer::Capture;
   return value;
@@ -65,8 +68,9 @@ void Recorder::record(const Operator& op, Arguments arguments, Results results) 
   const Call kernel = op.route(keys_of(arguments), KeySet::beneath(Layer::Capture));
   if (kernel.kernel().is_missing) return kernel.run(arguments, results);
   if (!results.empty() && !run_on_meta(op, MetaTwins()(arguments), results)) {
-    unsupported("a traced function needs the sizes of its results, but they depend on data, or it has no shape rule "
-                "and no Meta kernel");
+    unsupported(
+        "a traced function needs the sizes of its results, but they depend on data, or it has no shape rule "
+        "and no Meta kernel");
   }
   const Device device = result_device(arguments, Backend::CPU, transfers(op) || !has_shape_rule(op));
   std::vector<Graph::Id> operands;

@@ -76,7 +76,8 @@ void Trace::check_reshapes() const {
       reason = "the storage of a preserved reshape is addressed, as by as_strided";
   }
   if (reason == nullptr) return;
-  if (policy == Reshapes::PreserveOrFail) unsupported("compile: {}, and the backend takes only graphs for any strides", reason);
+  if (policy == Reshapes::PreserveOrFail)
+    unsupported("compile: {}, and the backend takes only graphs for any strides", reason);
   throw Retrace{Exactness::Strides, reason};
 }
 
@@ -84,7 +85,8 @@ void Trace::find_effects(std::vector<Tensor>& returned) {
   for (std::size_t i = 0; i < tracer_->twins.size(); ++i) {
     const auto& [twin, original, epoch, gradient] = tracer_->twins[i];
     if (!tracer_->inputs.all[i].is_own()) continue;
-    if (!twin.is_alias_of(original)) unsupported("a compiled function cannot resize an input as the `out` of an operator");
+    if (!twin.is_alias_of(original))
+      unsupported("a compiled function cannot resize an input as the `out` of an operator");
     tracer_->inputs.all[i].written = twin.storage()->version() > 0;
     if (!twin.is_view() && !twin.is_leaf() && twin.impl()->history_epoch != epoch) new_histories_.push_back(i);
     if (!gradient || twin.grad().is_same(tracer_->twins[*gradient].tensor)) continue;
@@ -100,7 +102,8 @@ void Trace::check_layouts() const {
     if (tracer_->tape.is_addressed(feed.window.storage()) || held_by(*feed.window.storage()).addressed)
       throw Retrace{Exactness::Places, "an input's storage is addressed, as by as_strided"};
   }
-  if (tracer_->inputs.check_aliasing(tracer_->reals)) throw Retrace{Exactness::Places, "an input that is written to overlaps"};
+  if (tracer_->inputs.check_aliasing(tracer_->reals))
+    throw Retrace{Exactness::Places, "an input that is written to overlaps"};
   check_reshapes();
 }
 

@@ -42,7 +42,8 @@ std::shared_ptr<const Trace::Layouts> Trace::layouts_for(TensorList inputs) cons
   std::vector<Tensor> traced;
   for (const Tracer::Feed& feed : feeds) {
     // Views of elements that share a place cannot be told apart, so such a trace may have skipped some.
-    if (overlaps_itself(feed.window.geometry()) && feed.window.strides() != inputs[feed.input].strides()) return nullptr;
+    if (overlaps_itself(feed.window.geometry()) && feed.window.strides() != inputs[feed.input].strides())
+      return nullptr;
     traced.push_back(feed.window);
     layouts.strides.emplace_back(inputs[feed.input].strides());
   }
@@ -69,16 +70,19 @@ void Trace::settle_outputs(std::span<Tensor> outputs, TensorList feeds, const La
     Tensor& output = outputs[i];
     const Geometry& layout = layouts != nullptr ? layouts->roots[i] : recipe_.roots[i].geometry();
     const Storage* storage = output.storage();
-    const bool alone = output.impl()->unique() &&
-                       (storage->unique() || storage->owners() == 1 + std::ranges::count(saved, storage, &Tensor::storage));
-    if (!alone || !output.geometry().same_places(layout) || std::cmp_not_equal(storage->nbytes(), layout.extent() * output.element_size())) {
+    const bool alone =
+        output.impl()->unique() &&
+        (storage->unique() || storage->owners() == 1 + std::ranges::count(saved, storage, &Tensor::storage));
+    if (!alone || !output.geometry().same_places(layout) ||
+        std::cmp_not_equal(storage->nbytes(), layout.extent() * output.element_size())) {
       output = copy_as(output, layout);
     } else if (output.geometry() != layout) {
       output = window_on(output, {layout, output.dtype()});
     }
   }
   for (const auto& [output, input] : forward_.updates) {
-    if (outputs[output].is_alias_of(feeds[input]) && outputs[output].geometry().same_places(feeds[input].geometry())) continue;
+    if (outputs[output].is_alias_of(feeds[input]) && outputs[output].geometry().same_places(feeds[input].geometry()))
+      continue;
     for (Tensor& other : outputs.subspan(roots)) {
       if (other.is_alias_of(feeds[input]) && overlap(other, feeds[input])) other = other.clone();
     }

@@ -47,8 +47,9 @@ void intercept(Call call, Arguments arguments, Results results) {
 
 Tracer::Scope::Scope(Tracer& tracer)
     : outer_(std::exchange(innermost, &tracer)),
-      keys_({tracer.keys_.included | Layer::StandIn | Layer::InplaceOrView,
-             tracer.keys_.excluded - KeySet{Layer::StandIn, Layer::InplaceOrView, Layer::Functionalize, Layer::Capture}}),
+      keys_(
+          {tracer.keys_.included | Layer::StandIn | Layer::InplaceOrView,
+           tracer.keys_.excluded - KeySet{Layer::StandIn, Layer::InplaceOrView, Layer::Functionalize, Layer::Capture}}),
       recording_(tracer.recorder) {}
 
 Tracer::Scope::~Scope() { innermost = outer_; }
@@ -81,7 +82,8 @@ std::size_t Tracer::add(const Tensor& real, From from, std::size_t index) {
   }
   by_twin_[twin.tensor.impl()] = number;
   // Late, since the base may have been written to before this view was met.
-  if (const auto base = twin.tensor.is_view() ? input_of(root_of(twin.tensor)) : std::nullopt; base && !real.is_nested())
+  if (const auto base = twin.tensor.is_view() ? input_of(root_of(twin.tensor)) : std::nullopt;
+      base && !real.is_nested())
     twin.tensor.impl()->history_epoch = twins[*base].epoch;
   return number;
 }
@@ -92,7 +94,8 @@ Tensor Tracer::make_dense(std::size_t input) {
   const bool placed = inputs.exactness == Exactness::Places;
   if (!placed || feeds_.try_emplace(&storage, feeds.size()).second) {
     const TensorSpec window =
-        placed ? whole_storage(storage, storage.nbytes() % real.element_size() == 0 ? real.dtype() : kByte) : real.spec();
+        placed ? whole_storage(storage, storage.nbytes() % real.element_size() == 0 ? real.dtype() : kByte)
+               : real.spec();
     const Graph::Id id = recorder.graph.add_input({window, real.device()});
     feeds.push_back({input, functionalization::hold(recorder.value(id), window.geometry, storage.nbytes()), id});
     feeds_[feeds.back().window.storage()] = feeds.size() - 1;
@@ -172,10 +175,13 @@ void Tracer::before_backward(std::span<const Edge> roots, std::span<const Edge> 
   }
   for (const std::size_t i : met) {
     // What lies behind an input could be any other.
-    const std::size_t itself = std::ranges::count(wanted, gradient_edge(twins[i].original).node, &Edge::node) > 0 ? 1 : 0;
+    const std::size_t itself =
+        std::ranges::count(wanted, gradient_edge(twins[i].original).node, &Edge::node) > 0 ? 1 : 0;
     if (!inputs.all[i].is_leaf && (wanted.empty() || wanted_inputs > itself)) {
-      unsupported("backward inside a compiled function cannot follow the history that {} came with; detach it, or "
-                  "run backward on the function's results", summary(reals[i]));
+      unsupported(
+          "backward inside a compiled function cannot follow the history that {} came with; detach it, or "
+          "run backward on the function's results",
+          summary(reals[i]));
     }
     if (!gradient_edge(reals[i]).node->hooks.empty())
       unsupported("backward inside a compiled function cannot run the hook of {}", summary(reals[i]));
@@ -186,7 +192,8 @@ void Tracer::before_backward(std::span<const Edge> roots, std::span<const Edge> 
 bool Tracer::preserves(const Operator& op, Arguments arguments) const {
   static const Operator& reshape = Operator::find("reshape");
   static const Operator& contiguous = Operator::find("contiguous");
-  if (&op != &reshape && (&op != &contiguous || arguments[1].to<MemoryFormat>() != MemoryFormat::Contiguous)) return false;
+  if (&op != &reshape && (&op != &contiguous || arguments[1].to<MemoryFormat>() != MemoryFormat::Contiguous))
+    return false;
   return phase == Phase::Forward && inputs.exactness == Exactness::Sizes && arguments[0].to<Tensor>().defined() &&
          !arguments[0].to<Tensor>().is_nested();
 }
@@ -198,11 +205,15 @@ Tensor Tracer::preserve(const Operator& op, Arguments arguments) {
   run_on_meta(op, MetaTwins()(arguments), {&eager, 1});
   const auto& twin = eager.to<Tensor>();
   const Tensor copy = _reshape_copy(self, twin.sizes());
-  Tensor result = functionalization::hold(recorder.value(recorder.read(copy)), twin.geometry(), twin.storage()->nbytes());
+  Tensor result =
+      functionalization::hold(recorder.value(recorder.read(copy)), twin.geometry(), twin.storage()->nbytes());
   take_history(result, copy);
-  preserved_[result.storage()] =
-      &preserved.emplace_back(Preserved{&op, {arguments.begin(), arguments.end()}, result, result.impl()->history.get(),
-                                        GradMode::is_enabled(), self.storage()->version()});
+  preserved_[result.storage()] = &preserved.emplace_back(Preserved{&op,
+                                                                   {arguments.begin(), arguments.end()},
+                                                                   result,
+                                                                   result.impl()->history.get(),
+                                                                   GradMode::is_enabled(),
+                                                                   self.storage()->version()});
   tape.note_preserved(result, self);
   return result;
 }

@@ -49,19 +49,18 @@ auto apply(const Arguments&... arguments) {
   using Results = decltype(results);
   std::vector<Tensor*> places;
   for_each_tensor_in(results, [&](Tensor& result) { places.push_back(&result); });
-  call.record(places, saved,
-              [emptied = std::move(state)](TensorList tensors, TensorList gradients) {
-                auto restored = emptied;
-                Results given;
-                put_tensors(restored, tensors);
-                put_tensors(given, gradients);
-                if constexpr (std::is_same_v<Results, Tensor>) {
-                  return take_tensors(Function::backward(restored, given));
-                } else {
-                  return take_tensors(
-                      std::apply([&](const auto&... each) { return Function::backward(restored, each...); }, given));
-                }
-              });
+  call.record(places, saved, [emptied = std::move(state)](TensorList tensors, TensorList gradients) {
+    auto restored = emptied;
+    Results given;
+    put_tensors(restored, tensors);
+    put_tensors(given, gradients);
+    if constexpr (std::is_same_v<Results, Tensor>) {
+      return take_tensors(Function::backward(restored, given));
+    } else {
+      return take_tensors(
+          std::apply([&](const auto&... each) { return Function::backward(restored, each...); }, given));
+    }
+  });
   return Results(std::move(results));
 }
 

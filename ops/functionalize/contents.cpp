@@ -12,7 +12,9 @@
 namespace shunt::functionalization {
 namespace {
 
-bool has_memory(const Storage& storage) { return !storage.is_traced() && !storage.device().keys().has(Layer::Functionalize); }
+bool has_memory(const Storage& storage) {
+  return !storage.is_traced() && !storage.device().keys().has(Layer::Functionalize);
+}
 
 Tensor memory_of(Storage& storage, const TensorSpec& window) {
   return make_tensor(storage.device(), Ref<Storage>::share(&storage), window);

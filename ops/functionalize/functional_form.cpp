@@ -77,7 +77,8 @@ const Operator& functional_form(const Operator& mutating) {
 }
 
 const Operator& find_with_functional_forms(std::string_view name) {
-  for (const Operator* op : name.find("functional") != std::string_view::npos ? Operator::all() : std::vector<const Operator*>()) {
+  for (const Operator* op :
+       name.find("functional") != std::string_view::npos ? Operator::all() : std::vector<const Operator*>()) {
     if (op->schema().mutates() && functional_name(op->schema()).full_name() == name) return functional_form(*op);
   }
   return Operator::find(name);

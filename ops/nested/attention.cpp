@@ -109,8 +109,7 @@ std::tuple<Tensor, Tensor, Tensor> composite::attention_backward_nested(const Te
     const auto own = [&](const Tensor& tensor) { return nested::component(tensor, i).unsqueeze(0); };
     const auto [of_query, of_key, of_value] = _attention_backward(own(grad_output), own(query), own(key), own(value),
                                                                   bias, own(output), own(logsumexp), is_causal, scale);
-    for (std::size_t k = 0; const Tensor& gradient : {of_query, of_key, of_value})
-      each[k++].push_back(gradient);
+    for (std::size_t k = 0; const Tensor& gradient : {of_query, of_key, of_value}) each[k++].push_back(gradient);
   }
   return {pack_heads(each[0], query), pack_heads(each[1], key), pack_heads(each[2], value)};
 }

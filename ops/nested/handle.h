@@ -19,7 +19,9 @@ const Tensor& buffer_of(const TensorBase& tensor);
 inline Components::Shared shared(const Components& components) { return Components::Shared::share(&components); }
 
 // The tensor itself, or a nested one's buffer.
-inline const Tensor& dense_of(const TensorBase& tensor) { return tensor.is_nested() ? buffer_of(tensor) : as_tensor(tensor); }
+inline const Tensor& dense_of(const TensorBase& tensor) {
+  return tensor.is_nested() ? buffer_of(tensor) : as_tensor(tensor);
+}
 
 // The same with `change` applied to that, and a nested one's components round it again.
 template <class Change>

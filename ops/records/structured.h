@@ -184,7 +184,8 @@ class Structured<Result(Parameters...), std::index_sequence<kIndex...>> {
   }
 
   static void fill_boxed(const StructuredForms& forms, Arguments all) {
-    apply_unboxed<Parameters..., Each<kIndex, const Tensor&>...>([&](const auto&... each) { fill(forms, each...); }, all);
+    apply_unboxed<Parameters..., Each<kIndex, const Tensor&>...>([&](const auto&... each) { fill(forms, each...); },
+                                                                 all);
   }
 
   template <auto kKernel>

@@ -23,8 +23,10 @@ void measure_first_call([[maybe_unused]] int64_t off) {
   const Tensor x = normal({16 + off, 32});
   const Tensor y = lib::randint(10, {16 + off});
   const auto start = std::chrono::steady_clock::now();
-  captured([&] { return lib::cross_entropy_loss(lib::linear(lib::linear(x, p[0], p[1]).relu(), p[2], p[3]), y); })().backward();
-  std::printf("first_call/mlp_small %.2f 0\n", std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start).count());
+  captured([&] { return lib::cross_entropy_loss(lib::linear(lib::linear(x, p[0], p[1]).relu(), p[2], p[3]), y); })()
+      .backward();
+  std::printf("first_call/mlp_small %.2f 0\n",
+              std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start).count());
 #endif
 }
 
@@ -32,7 +34,9 @@ void measure_first_call([[maybe_unused]] int64_t off) {
 
 void measure_capture(int64_t off) {
   measure_first_call(off);
-  const auto mixed = [](const Tensor& a, const Tensor& b) { return (((a * b + a).tanh() * 0.5 - b).sigmoid() * a).relu(); };
+  const auto mixed = [](const Tensor& a, const Tensor& b) {
+    return (((a * b + a).tanh() * 0.5 - b).sigmoid() * a).relu();
+  };
   const auto plain = [](const Tensor& a, const Tensor& b) { return (((a * b + a) * 0.5 - b).abs() * a + 1.0).relu(); };
   const Tensor a = normal({1024 + off, 1024 + (3 * off)});
   const Tensor b = normal(a.sizes());

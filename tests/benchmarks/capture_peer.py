@@ -1,5 +1,6 @@
 """`torch.compile`'s side of capture.cpp."""
 
+import ctypes
 import os
 import sys
 import tempfile
@@ -39,6 +40,11 @@ def first_step(off: int) -> float:
 def main() -> None:
     threads, off, wanted = int(sys.argv[1]), int(sys.argv[2]), sys.argv[3]
     torch.set_num_threads(threads)
+    # Without this, conda-forge's build fails its own test for vector code, and makes loops that are ten times slower.
+    sleef = f"{sys.prefix}/lib/libsleef.so"
+    if os.path.exists(sleef):
+        ctypes.CDLL(sleef, ctypes.RTLD_GLOBAL)
+        os.environ["TORCHINDUCTOR_VEC_ISA_OK"] = "1"
     # The first call is to find nothing compiled.
     with tempfile.TemporaryDirectory() as cache:
         os.environ["TORCHINDUCTOR_CACHE_DIR"] = cache

@@ -34,7 +34,9 @@ struct Doubles {
     Tensor x;
   };
   static std::pair<Tensor, Saved> forward(const Tensor& x, const Tensor& y) { return {x * y, {x}}; }
-  static std::tuple<Tensor, Tensor> backward(const Saved& saved, const Tensor& grad) { return {2 * grad, saved.x * grad}; }
+  static std::tuple<Tensor, Tensor> backward(const Saved& saved, const Tensor& grad) {
+    return {2 * grad, saved.x * grad};
+  }
 };
 
 }  // namespace
@@ -206,7 +208,8 @@ TEST_CASE("custom functions, hooks and other compiled functions are traced throu
 
 TEST_CASE("what a graph cannot hold is a clear error", "[compile]") {
   const Tensor x = ones({2});
-  CHECK_REFUSED(compile([](const Tensor& y) { return y.sum().item<int>(); })(x), "cannot be read while a function is traced");
+  CHECK_REFUSED(compile([](const Tensor& y) { return y.sum().item<int>(); })(x),
+                "cannot be read while a function is traced");
   CHECK_REFUSED(compile([&] { return x.data_ptr<float>()[0]; })(), "cannot be read while a function is traced");
   CHECK_REFUSED(compile([](const Tensor& y) { return y.nonzero(); })(x), "depend on data");
   CHECK_REFUSED(compile([&] { x.unsqueeze_(0); })(), "a tensor that it holds");
@@ -284,7 +287,8 @@ TEST_CASE("every operator gives eager's results and gradients when lowered to pr
   std::string composites;
   const auto check_and_run = [&](Graph graph) -> Executable {
     for (const Graph::Node& node : graph.nodes) {
-      if (!node.may_view() && view_family(*node.op) == nullptr && !composite_kernels(*node.op).empty()) composites += node.op->name() + " ";
+      if (!node.may_view() && view_family(*node.op) == nullptr && !composite_kernels(*node.op).empty())
+        composites += node.op->name() + " ";
     }
     return Executor(std::move(graph));
   };

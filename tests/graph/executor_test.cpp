@@ -12,7 +12,7 @@ using Tensors = std::vector<Tensor>;
 // Three registers of one size, written in any order, through views too.
 std::function<Tensors(Tensors)> draw_chain(const Sizes& sizes) {
   std::vector<std::array<int64_t, 4>> program(draw(1, 14));
-  for (auto& step : program) step = {draw(0, 13), draw(0, 2), draw(0, 2), draw(0, 2)};
+  for (auto& step : program) step = {draw(0, 14), draw(0, 2), draw(0, 2), draw(0, 2)};
   const int64_t kept = draw(1, 7);
   const Sizes last(1, -1);
   return [=](Tensors x) {
@@ -33,6 +33,7 @@ std::function<Tensors(Tensors)> draw_chain(const Sizes& sizes) {
         case 10: results.push_back(x[a].abs().amin(Sizes{-2, -1})); break;
         case 11: results.push_back(x[a].sigmoid().mean()); break;
         case 12: x[to] = lerp(x[a], x[b], 0.25).flip(0); break;
+        case 13: x[to] = x[a].exp().fill_(2) * x[b]; break;
         default: x[to] = x[a] * x[b] + ones_like(x[a]);
       }
     }
@@ -47,7 +48,8 @@ std::function<Tensors(Tensors)> draw_chain(const Sizes& sizes) {
 
 TEST_CASE("fused chains give what their operators give one by one", "[compile]") {
   check_property(400, [] {
-    const Sizes sizes = draw_from<Sizes>({{3, 4}, {2, 1}, {40, 5}, {9, 30}, {3, 2, 700}, {2, 2500}, {70, 33}, {150, 450}});
+    const Sizes sizes =
+        draw_from<Sizes>({{3, 4}, {2, 1}, {40, 5}, {9, 30}, {3, 2, 700}, {2, 2500}, {70, 33}, {150, 450}});
     const auto plain = draw_chain(sizes);
     const auto compiled = compile(plain);
     const ScalarType dtype = draw_from({kFloat, kDouble});
@@ -90,7 +92,8 @@ TEST_CASE("dead calls go, equal ones merge, and constants fold, but results stay
 }
 
 TEST_CASE("a schedule skips the copies that strides allow, and writes in place", "[compile]") {
-  const Graph reshapes = compile([](const Tensor& x) { return x.reshape(-1).sin().cos(); }).capture(ones({2, 3})).forward;
+  const Graph reshapes =
+      compile([](const Tensor& x) { return x.reshape(-1).sin().cos(); }).capture(ones({2, 3})).forward;
   CHECK(Schedule(reshapes, ones({2, 3})).steps.size() == 2);
   const Schedule copying(reshapes, ones({3, 2}).t());
   CHECK((copying.steps.size() == 3 && copying.buffers.size() == 2));
@@ -104,7 +107,8 @@ TEST_CASE("a schedule skips the copies that strides allow, and writes in place",
 TEST_CASE("a graph saves as a program that gives its outputs", "[compile]") {
   const Tensors statistics{zeros({3}), ones({3})};
   const auto f = compile([&](const Tensor& x, const Tensor& index) {
-    const Tensor y = batch_norm(x.index({index}).to(kDouble).to(kFloat), {}, {}, statistics[0], statistics[1], true, 0.1, 1e-5, false);
+    const Tensor y = batch_norm(x.index({index}).to(kDouble).to(kFloat), {}, {}, statistics[0], statistics[1], true,
+                                0.1, 1e-5, false);
     y[0].clamp_max_(INFINITY);
     return gelu(cat({y, y.t().reshape({2, 3})}), "tanh").masked_fill(y[0] > 0, true);
   });

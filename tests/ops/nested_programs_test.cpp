@@ -145,8 +145,8 @@ TEST_CASE("a program on a nested tensor gives what it gives on each component, t
   check_property(400, [] { check_program(kCPU, false); });
   check_property(200, [] { check_program(kCPU, true); });
   check_property(60, [] { check_program(kLazy, false); });
-  check_property(60,
-                 [] { functionalize(check_program, draw_from({Remove::Mutations, Remove::MutationsAndViews}))(kCPU, false); });
+  check_property(
+      60, [] { functionalize(check_program, draw_from({Remove::Mutations, Remove::MutationsAndViews}))(kCPU, false); });
 }
 
 TEST_CASE("reshape is a view exactly when it is one for every component", "[nested]") {

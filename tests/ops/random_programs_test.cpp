@@ -199,15 +199,19 @@ void require_compiled_like_eager(const RandomProgram& program) {
     for (std::size_t i = 0; i < eager.size(); ++i) {
       const std::string context = format("{}, tensor {}", story, i);
       require_close(found[i], eager[i], context);
-      require(found[i].geometry().same_places(eager[i].geometry()) && found[i].requires_grad() == eager[i].requires_grad(), context);
-      for (std::size_t j = 0; j < i; ++j) require(found[i].is_alias_of(found[j]) == eager[i].is_alias_of(eager[j]), context);
+      require(
+          found[i].geometry().same_places(eager[i].geometry()) && found[i].requires_grad() == eager[i].requires_grad(),
+          context);
+      for (std::size_t j = 0; j < i; ++j)
+        require(found[i].is_alias_of(found[j]) == eager[i].is_alias_of(eager[j]), context);
     }
   }
 }
 
 }  // namespace
 
-TEST_CASE("a compiled program equals eager as strides and aliasing change, and when its results are written to", "[compile]") {
+TEST_CASE("a compiled program equals eager as strides and aliasing change, and when its results are written to",
+          "[compile]") {
   check_property(1500, [] { require_compiled_like_eager(RandomProgram(false)); });
 }
 
