@@ -25,3 +25,4 @@ custom_operator = executable('custom-operator', 'custom_operator/main.cpp', gate
 
 functionalize = executable('functionalize', 'functionalize.cpp', dependencies: shunt)
 sequences = executable('sequences', 'sequences.cpp', dependencies: shunt)
+capture = executable('capture', 'capture.cpp', dependencies: shunt)

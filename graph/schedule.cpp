@@ -128,9 +128,19 @@ class Builder {
     });
   }
 
+  // Of a contiguous tensor that nobody reads afterwards.
+  bool is_needless_clone(const Node& node) const {
+    static const Operator& clone = Operator::find("clone");
+    if (node.op != &clone || buffer_of(node.inputs[0]).from == From::Input) return false;
+    const MemoryFormat format = node.arguments[1].to<std::optional<MemoryFormat>>().value_or(MemoryFormat::Preserve);
+    return (format == MemoryFormat::Preserve || format == MemoryFormat::Contiguous) &&
+           windows_[node.inputs[0]].spec.geometry.is_contiguous() && may_overwrite(node, 0, node.results[0], false);
+  }
+
   void add(const Node& node) {
     const ViewKernels* family = view_family(*node.op);
     if (node.may_view()) return place(node.results[0], family != nullptr ? view(node, *family) : reshape(node));
+    if (is_needless_clone(node)) return place(node.results[0], windows_[node.inputs[0]]);
     if (family == nullptr || !add_scatter(node, *family)) add_call(node);
   }
 

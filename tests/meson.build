@@ -48,7 +48,7 @@ tests = executable(
   build_by_default: false,
 )
 
-programs = [shunt_command, shunt_gen, demo, cnn, custom_operator, functionalize, sequences]
+programs = [shunt_command, shunt_gen, demo, cnn, custom_operator, functionalize, sequences, capture]
 foreach tag : ['dispatcher', 'codegen', 'ops', 'samples', 'autograd', 'views', 'functionalize', 'nested', 'compile', 'compliance', 'cpu', 'lazy', 'tools', 'examples']
   test(tag, tests, args: '[@0@]'.format(tag), depends: programs, timeout: 600)
 endforeach

@@ -114,10 +114,13 @@ class Scratch {
   Scratch& operator=(const Scratch&) = delete;
 
   // With contiguous rows, `stride` apart.
-  Matrix<const T> copy_of(Matrix<const T> from, int64_t rows, int64_t columns, int64_t stride) {
+  Matrix<T> blank(int64_t stride) {
     if (data_ == nullptr) data_ = pool::Allocator<T>().allocate(elements_);
-    copy_matrix(Matrix<T>{data_, stride, 1}, from, rows, columns);
     return {data_, stride, 1};
+  }
+  Matrix<T> copy_of(Matrix<const T> from, int64_t rows, int64_t columns, int64_t stride) {
+    copy_matrix(blank(stride), from, rows, columns);
+    return blank(stride);
   }
 
  private:
@@ -236,6 +239,26 @@ bool multiply_as_dot_products(const Product<T>& p) {
   return false;
 }
 
+// A few rows by a large transposed matrix, as in a linear layer on a small batch. Transposing the rows and the result
+// moves less than transposing that matrix, if the rows about fill whole vectors.
+template <class T>
+bool multiply_transposed(const Product<T>& p) {
+  constexpr int64_t kLanes = kWidth<T> / 4;
+  const int64_t idle = (kLanes - (p.rows % kLanes)) % kLanes;
+  if (p.rows > kWidth<T> || p.columns < 2 * p.rows || p.depth < std::max<int64_t>(4 * p.rows, 128) ||
+      !has_contiguous_columns(p.b, p.depth) || (p.rows > kLanes && 2 * idle > kLanes) || p.rows <= kFewVectors) {
+    return false;
+  }
+  Scratch<T> rows(p.depth * p.rows);
+  Scratch<T> result(p.columns * p.rows);
+  const Matrix<T> sums =
+      p.accumulate ? result.copy_of(p.c.transposed(), p.columns, p.rows, p.rows) : result.blank(p.rows);
+  gemm<T>({p.b.transposed(), rows.copy_of(p.a.transposed(), p.depth, p.rows, p.rows), sums, p.columns, p.rows, p.depth,
+           p.accumulate});
+  copy_matrix(p.c, sums.transposed(), p.rows, p.columns);
+  return true;
+}
+
 }  // namespace
 
 template <class T>
@@ -252,7 +275,7 @@ void gemm(const Product<T>& product) {
       (has_contiguous_rows(p.a, p.depth) || has_contiguous_columns(p.a, p.rows))) {
     return multiply(p);
   }
-  if (multiply_as_dot_products(p)) return;
+  if (multiply_as_dot_products(p) || multiply_transposed(p)) return;
   const int64_t height = part_size(p.rows, kHeight, 6);
   const int64_t panels = (p.columns + kWidth<T> - 1) / kWidth<T>;
   if (p.rows <= height && panels == 1 && p.depth >= 4 * kDepth && p.rows * p.columns * p.depth >= 64 * kGrain)

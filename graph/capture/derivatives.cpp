@@ -13,6 +13,9 @@ namespace shunt::capture {
 
 using Id = Graph::Id;
 
+// Of a failing derivative, no more than these are traced one by one.
+constexpr std::size_t kMostParts = 1024;
+
 class Derivatives::Node final : public CompiledNode {
  public:
   explicit Node(std::shared_ptr<const Derivatives> derivatives) : derivatives_(std::move(derivatives)) {}
@@ -91,7 +94,9 @@ Derivatives::Derivatives(std::shared_ptr<Tracer> tracer, std::vector<Tensor> out
   const auto only = [](std::size_t i, std::size_t count) { return Choice(count, '0').replace(i, 1, "1"); };
   const bool fails = static_cast<bool>(traced(Choice(outputs_.size() + inputs.size(), '1')).error);
   for (std::size_t i = 0; fails && i < outputs_.size(); ++i) {
-    if (!traced(only(i, outputs_.size()) + Choice(inputs.size(), '1')).error) continue;
+    if (!traced(only(i, outputs_.size()) + Choice(inputs.size(), '1')).error ||
+        outputs_.size() * inputs.size() > kMostParts)
+      continue;
     for (std::size_t j = 0; j < inputs.size(); ++j) traced(only(i, outputs_.size()) + only(j, inputs.size()));
   }
   // What the whole reads to no effect, a part of it may need.
@@ -195,6 +200,11 @@ const Graph* Derivatives::whole_graph() const try {
   return &compiled(Choice(outputs_.size() + inputs.size(), '1')).graph;
 } catch (const Error&) {
   return nullptr;
+}
+
+void Derivatives::release_held() {
+  const std::scoped_lock lock(mutex_);
+  tracer_->release_held();
 }
 
 Ref<CompiledNode> Derivatives::make_node() const { return make_ref<Node>(shared_from_this()); }

@@ -27,6 +27,8 @@ class Derivatives : public std::enable_shared_from_this<Derivatives> {
   Derivatives(std::shared_ptr<Tracer> tracer, std::vector<Tensor> outputs);
 
   Ref<CompiledNode> make_node() const;
+  // For when there will be no more calls. A held tensor's history may be a node that keeps this alive.
+  void release_held();
   // For all the outputs and inputs. It takes what it needs of the saved tensors, and then the outputs' gradients.
   const Graph* whole_graph() const;
 

@@ -72,9 +72,11 @@ std::string Miss::text() const {
   const std::string name = input->from == From::Argument
                                ? format("tensor argument {}", input->index)
                                : (input->from == From::Held ? "a held tensor" : "an input's buffer, base or gradient");
-  return format("{} {}: it was {}{}, and is {}", name, what, short_name(input->spec.dtype),
-                of_strides ? format(" with {}", input->spec.geometry) : to_string(input->spec.geometry.sizes),
-                of_strides ? format("{} with {}", short_name(found.dtype()), found.geometry()) : summary(found));
+  if (of_strides)
+    return format("{} {}: it had the strides {}, and has {}", name, what, input->spec.geometry.strides,
+                  found.strides());
+  return format("{} {}: it was {}{}, and is {}", name, what, short_name(input->spec.dtype), input->spec.geometry.sizes,
+                summary(found));
 }
 
 std::optional<Miss> Inputs::gather(TensorList arguments, pool::Vector<Tensor>& found) const {

@@ -52,6 +52,10 @@ Trace::Trace(const FlatCall& call, const FlatFunction& function, Exactness exact
   generation_ = Registry::generation;
 }
 
+Trace::~Trace() {
+  if (derivatives_) derivatives_->release_held();
+}
+
 std::vector<Tensor> Trace::trace_forward(const FlatCall& call, const FlatFunction& function) {
   const Tracer::Scope scope(*tracer_);
   std::vector<Tensor> arguments;

@@ -35,6 +35,9 @@ class Trace {
   };
 
   Trace(const FlatCall& call, const FlatFunction& function, Exactness exactness);
+  ~Trace();
+  Trace(const Trace&) = delete;
+  Trace& operator=(const Trace&) = delete;
 
   std::optional<Miss> bind(const FlatCall& call, Binding& binding) const;
   std::vector<Tensor> run(const Binding& binding) const;

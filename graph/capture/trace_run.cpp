@@ -17,6 +17,10 @@ Tensor copy_as(const Tensor& value, const Geometry& layout) {
   return twin_of(window_on(row, {layout, value.dtype()}).copy_(value));
 }
 
+bool is_in_place(const Tensor& update, const Tensor& input) {
+  return update.is_alias_of(input) && update.geometry().same_places(input.geometry());
+}
+
 }  // namespace
 
 std::optional<Miss> Trace::bind(const FlatCall& call, Binding& binding) const {
@@ -81,8 +85,7 @@ void Trace::settle_outputs(std::span<Tensor> outputs, TensorList feeds, const La
     }
   }
   for (const auto& [output, input] : forward_.updates) {
-    if (outputs[output].is_alias_of(feeds[input]) && outputs[output].geometry().same_places(feeds[input].geometry()))
-      continue;
+    if (is_in_place(outputs[output], feeds[input])) continue;
     for (Tensor& other : outputs.subspan(roots)) {
       if (other.is_alias_of(feeds[input]) && overlap(other, feeds[input])) other = other.clone();
     }
@@ -92,12 +95,7 @@ void Trace::settle_outputs(std::span<Tensor> outputs, TensorList feeds, const La
 void Trace::apply_effects(TensorList inputs, TensorList feeds, TensorList outputs, CompiledNode* node) const {
   for (const auto& [output, input] : forward_.updates) {
     const NoGradGuard no_grad;
-    const Tensor& target = feeds[input];
-    if (outputs[output].is_alias_of(target) && outputs[output].geometry().same_places(target.geometry())) {
-      target.storage()->bump_version();
-    } else {
-      target.copy_(outputs[output]);
-    }
+    if (!is_in_place(outputs[output], feeds[input])) feeds[input].copy_(outputs[output]);
   }
   for (const Tracer::Edit& edit : tracer_->edits) {
     const AutoGradMode mode(edit.records_gradients);
@@ -116,6 +114,8 @@ std::vector<Tensor> Trace::run(const Binding& binding) const {
     node->add_edge(autograd::gradient_edge(inputs[derivatives_->inputs[i]]));
 
   const pool::Vector<Tensor> feeds = feeds_of(inputs);
+  // Counted first, so that a run which fails halfway cannot hide what it wrote.
+  for (const Graph::Update& update : forward_.updates) feeds[update.input].storage()->bump_version();
   std::vector<Tensor> outputs;
   {
     const LocalKeysGuard no_layers({.included = {}, .excluded = Layer::Autograd});

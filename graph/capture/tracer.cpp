@@ -18,6 +18,9 @@ using autograd::Edge;
 using autograd::gradient_edge;
 using From = Input::From;
 
+// A result is rebuilt by recursion along its chain of preserved reshapes. Beyond this, the tape guards plain ones.
+constexpr int kLongestChain = 64;
+
 // Stands for all the history that an input came with.
 class Outside final : public autograd::Node {
  public:
@@ -133,6 +136,11 @@ void Tracer::close() {
   by_real_.clear();
 }
 
+void Tracer::release_held() {
+  by_held_.clear();
+  for (Input& input : inputs.all) input.held = {};
+}
+
 const Tensor& Tracer::of(const Tensor& tensor) {
   if (tensor.storage() == nullptr || tensor.storage()->is_traced()) return tensor;
   auto found = by_held_.find(tensor.impl());
@@ -189,13 +197,18 @@ void Tracer::before_backward(std::span<const Edge> roots, std::span<const Edge> 
   }
 }
 
+int Tracer::chain_length(const Tensor& tensor) const {
+  const Preserved* last = preserved_as(tensor.storage());
+  return last != nullptr ? last->length : 0;
+}
+
 bool Tracer::preserves(const Operator& op, Arguments arguments) const {
   static const Operator& reshape = Operator::find("reshape");
   static const Operator& contiguous = Operator::find("contiguous");
   if (&op != &reshape && (&op != &contiguous || arguments[1].to<MemoryFormat>() != MemoryFormat::Contiguous))
     return false;
   return phase == Phase::Forward && inputs.exactness == Exactness::Sizes && arguments[0].to<Tensor>().defined() &&
-         !arguments[0].to<Tensor>().is_nested();
+         !arguments[0].to<Tensor>().is_nested() && chain_length(arguments[0].to<Tensor>()) < kLongestChain;
 }
 
 // Both storages are frozen from here on. The result lies as eager's does, so that every later call sees what it would.
@@ -213,7 +226,8 @@ Tensor Tracer::preserve(const Operator& op, Arguments arguments) {
                                                                    result,
                                                                    result.impl()->history.get(),
                                                                    GradMode::is_enabled(),
-                                                                   self.storage()->version()});
+                                                                   self.storage()->version(),
+                                                                   chain_length(self) + 1});
   tape.note_preserved(result, self);
   return result;
 }

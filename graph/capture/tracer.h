@@ -46,6 +46,7 @@ class Tracer final : public autograd::StandIns {
     const void* history;
     bool records_gradients;
     std::uint32_t source_version;
+    int length;  // Of the chain of such calls that ends in this one.
   };
 
   // An in-place view operator on an input.
@@ -81,6 +82,8 @@ class Tracer final : public autograd::StandIns {
   const Preserved* preserved_as(const Storage* storage) const;
   // Lets go of the arguments.
   void close();
+  // And of what the function holds.
+  void release_held();
 
   const Tensor& of(const Tensor& tensor) override;
   const Tensor& with_gradient(const Tensor& tensor) override;
@@ -99,6 +102,7 @@ class Tracer final : public autograd::StandIns {
 
  private:
   Tensor make_dense(std::size_t input);
+  int chain_length(const Tensor& tensor) const;
   bool preserves(const Operator& op, Arguments arguments) const;
   Tensor preserve(const Operator& op, Arguments arguments);
   void note_view(const Operator& op, Arguments given, Arguments own);

@@ -15,6 +15,7 @@ constinit thread_local DeferredDrawsGuard* deferring = nullptr;
 }  // namespace
 
 void manual_seed(std::uint64_t seed) {
+  if (deferring != nullptr) unsupported("manual_seed: a graph cannot hold it; call it outside the compiled function");
   const std::scoped_lock lock(mutex);
   position = {static_cast<std::int64_t>(seed), 0};
 }

@@ -212,6 +212,7 @@ TEST_CASE("what a graph cannot hold is a clear error", "[compile]") {
                 "cannot be read while a function is traced");
   CHECK_REFUSED(compile([&] { return x.data_ptr<float>()[0]; })(), "cannot be read while a function is traced");
   CHECK_REFUSED(compile([](const Tensor& y) { return y.nonzero(); })(x), "depend on data");
+  CHECK_REFUSED(compile([] { manual_seed(1); })(), "outside the compiled function");
   CHECK_REFUSED(compile([&] { x.unsqueeze_(0); })(), "a tensor that it holds");
   CHECK_REFUSED(compile([](const Tensor& y) { y.requires_grad_(); })(x), "detach()");
   const Tensor w = leaf({2});
@@ -233,6 +234,30 @@ TEST_CASE("a lone view of an intermediate has no base, also when it is nested", 
   y.mul_(2).sum().backward();
   CHECK_CLOSE(x.grad()[1], 2 * x[1].cos());
   CHECK_FALSE(compile([](const Tensor& z) { return z.sin().t(); })(leaf({2, 3})).is_view());
+}
+
+TEST_CASE("results outlive their function, which then keeps nothing that it held", "[compile]") {
+  const Tensor x = leaf({2});
+  const Tensor state = ones({2});
+  const Tensor total = compile([&](const Tensor& y) { return state.mul_(y).sum(); })(x);
+  CHECK(state.impl()->unique());
+  CHECK_CLOSE(autograd::grad(total + state.sum(), x)[0], full({2}, 2.0));
+}
+
+TEST_CASE("long programs are traced and run", "[compile]") {
+  const auto f = compile([](const Tensor& start) {
+    Tensor x = start;
+    Tensor same = start;
+    for (int i = 0; i < 20'000; ++i) {
+      x = x + start;
+      same = same.reshape({2, 2});
+    }
+    return std::pair(x.sum(), same);
+  });
+  const Tensor x = leaf({2, 2});
+  const auto [total, same] = f(x);
+  CHECK(same.is_alias_of(x));
+  CHECK_CLOSE(autograd::grad(total, x)[0], full({2, 2}, 20'001.0));
 }
 
 TEST_CASE("threads share a compiled function", "[compile]") {

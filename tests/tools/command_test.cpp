@@ -87,6 +87,19 @@ TEST_CASE("ops, explain and check describe the operators", "[tools]") {
   CHECK_CONTAINS(output_of(kShunt + "check --compliance reshape"), " passed, 0 failed");
 }
 
+TEST_CASE("run --compile gives eager's results, and draws and saves its graphs", "[tools]") {
+  const Scratch scratch;
+  scratch.write("p.json", kProgram);
+  const std::string output = scratch.run(kShunt + "run --compile --dot g.dot --save saved.json p.json").output;
+  CHECK(output == kResult.substr(0, kResult.size() - 2) + ",\"traces\":1}\n");
+  CHECK_CONTAINS(scratch.run("cat g.dot").output, "label=\"backward\"");
+  CHECK_CONTAINS(scratch.run(kShunt + "run saved.json").output, R"("out0":{"data":[-0.2,"inf"])");
+  CHECK_CONTAINS(scratch.run(kShunt + "run --compile --dot no/g.dot p.json").output,
+                 "cannot write the file 'no/g.dot'");
+  CHECK_CONTAINS(scratch.run(kShunt + "--trace run --compile p.json").output,
+                 "[compile] trace 1, because it is the first");
+}
+
 TEST_CASE("the examples run", "[examples]") {
   const std::string custom = output_of("\"$BUILD/examples/custom-operator\"");
   CHECK_CONTAINS(custom, "Forward:\n  gates::swish(f64[3], 1.5)\n  sum(f64[3], None)\nBackward:");
@@ -95,6 +108,9 @@ TEST_CASE("the examples run", "[examples]") {
   CHECK_CONTAINS(functionalized, "select_scatter");
   CHECK_CONTAINS(functionalized, "Reading the result runs it: tensor([2., 8.], f32[2]@lazy)");
   CHECK_CONTAINS(output_of("\"$BUILD/examples/sequences\""), "test accuracy: 1.000");
+  const std::string captured = output_of("\"$BUILD/examples/capture\"");
+  CHECK_CONTAINS(captured, "Transposed: tensor([ 0.,  4., 16.,  1.,  9., 25.], f32[6])\nTraces: 1");
+  CHECK_CONTAINS(captured, "because the input or the result of a preserved reshape is written to");
 }
 
 TEST_CASE("the demo learns from a folder of pictures, and names a damaged file", "[examples]") {
