@@ -5,22 +5,20 @@ import os
 import sys
 import tempfile
 import time
-from typing import Any
 
 import torch  # type: ignore[import-not-found]
-
 from nested_peer import nanoseconds
 
 
-def mixed(a: Any, b: Any) -> Any:
+def mixed(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
     return (((a * b + a).tanh() * 0.5 - b).sigmoid() * a).relu()
 
 
-def plain(a: Any, b: Any) -> Any:
+def plain(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
     return (((a * b + a) * 0.5 - b).abs() * a + 1.0).relu()
 
 
-def summed(a: Any, b: Any) -> Any:
+def summed(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
     return ((a - b) * (a - b) * 0.5).sum(1)
 
 
@@ -29,7 +27,7 @@ def first_step(off: int) -> float:
     x, y = torch.randn(16 + off, 32), torch.randint(10, (16 + off,))
     functional = torch.nn.functional
 
-    def loss() -> Any:
+    def loss() -> torch.Tensor:
         return functional.cross_entropy(functional.linear(functional.linear(x, *weights[:2]).relu(), *weights[2:]), y)
 
     start = time.perf_counter_ns()

@@ -21,7 +21,7 @@ def nanoseconds(call: Callable[[], Any]) -> float:
     return min(timeit.repeat(call, number=count, repeat=9)) / count * 1e9
 
 
-def workloads(rows: list[Any], layout: Any) -> dict[str, Callable[[], Any]]:
+def workloads(rows: list[torch.Tensor], layout: torch.layout) -> dict[str, Callable[[], Any]]:
     features = rows[0].size(1)
     make = functools.partial(torch.nested.nested_tensor, rows, layout=layout)
     x = make()
