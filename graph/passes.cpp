@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 #include <string>
 #include <unordered_map>
 
@@ -17,8 +18,8 @@ constexpr int64_t kMostFolded = 1 << 14;
 std::vector<bool> exposed_by(const Graph& graph) {
   std::vector<bool> exposed(graph.tensors.size());
   for (const Id id : graph.outputs) exposed[id] = true;
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    if (node->may_view() && exposed[node->results[0]]) exposed[node->inputs[0]] = true;
+  for (const Graph::Node& node : std::views::reverse(graph.nodes)) {
+    if (node.may_view() && exposed[node.results[0]]) exposed[node.inputs[0]] = true;
   }
   return exposed;
 }

@@ -188,7 +188,8 @@ class Compiled {
     int64_t columns = tile.columns;
     if (!links_.empty() && columns >= link_ends().stripe) {
       const int64_t done = run_links(blocks, rows, columns);
-      if ((columns -= done) == 0) return reduced;
+      columns -= done;
+      if (columns == 0) return reduced;
       for (Block& block : blocks.subspan(1)) block.data += done * element_size(dtype_);
     }
     std::array<Block, kMaxOperands> own;

@@ -14,14 +14,24 @@
 
 namespace shunt {
 
+template <class T>
+concept OptionalLike = requires(T& value) { value.has_value(), *value; };
+template <class T>
+concept TupleLike = requires { std::tuple_size<T>::value; };
+template <class T>
+concept PlainStruct = std::is_aggregate_v<T> && std::is_class_v<T>;
+template <class T>
+concept Compound = (OptionalLike<T> || std::ranges::sized_range<T> || TupleLike<T> || PlainStruct<T>) &&
+                   !std::is_convertible_v<T&, std::string_view>;
+
 // Calls `visit` with each tensor and each other thing that cannot be taken apart, and with each list's length and
 // each optional's presence before their contents.
 template <class T, class Visit>
 void for_each_leaf(T& value, const Visit& visit) {
   using Plain = std::remove_const_t<T>;
-  if constexpr (std::is_same_v<Plain, Tensor> || std::is_convertible_v<T&, std::string_view>) {
+  if constexpr (!Compound<Plain>) {
     visit(value);
-  } else if constexpr (requires { value.has_value(), *value; }) {
+  } else if constexpr (OptionalLike<Plain>) {
     const bool present = value.has_value();
     visit(present);
     if (value.has_value()) for_each_leaf(*value, visit);
@@ -29,12 +39,10 @@ void for_each_leaf(T& value, const Visit& visit) {
     const std::size_t length = std::ranges::size(value);
     visit(length);
     for (auto&& item : value) for_each_leaf(item, visit);
-  } else if constexpr (requires { std::tuple_size<Plain>::value; }) {
+  } else if constexpr (TupleLike<Plain>) {
     std::apply([&](auto&... items) { (for_each_leaf(items, visit), ...); }, value);
-  } else if constexpr (std::is_aggregate_v<Plain> && std::is_class_v<Plain>) {
-    boost::pfr::for_each_field(value, [&](auto& field) { for_each_leaf(field, visit); });
   } else {
-    visit(value);
+    boost::pfr::for_each_field(value, [&](auto& field) { for_each_leaf(field, visit); });
   }
 }
 

@@ -70,8 +70,8 @@ Rows Rows::part(int64_t first, int64_t count) const {
   return rows;
 }
 
-Components::Components(std::vector<Geometry> each, Dims pattern)
-    : count_(std::ssize(each)), pattern_(std::move(pattern)), each_(std::move(each)) {
+Components::Components(std::vector<Geometry> each, const Dims& pattern)
+    : count_(std::ssize(each)), pattern_(pattern), each_(std::move(each)) {
   for (int64_t d = 0; count_ > 0 && d < dim(); ++d) {
     const auto differs = [&](const Geometry& one) { return one.sizes[d] != each_[0].sizes[d]; };
     pattern_[d] = is_ragged(d) || std::ranges::any_of(each_, differs) ? kRagged : each_[0].sizes[d];
@@ -85,8 +85,8 @@ Components::Components(const Geometry& probe, int64_t row_step, Rows rows)
       probe_(probe),
       row_step_(row_step) {}
 
-Components::Shared Components::at(std::vector<Geometry> each, Dims pattern) {
-  return make_ref<const Components>(std::move(each), std::move(pattern));
+Components::Shared Components::at(std::vector<Geometry> each, const Dims& pattern) {
+  return make_ref<const Components>(std::move(each), pattern);
 }
 
 Components::Shared Components::packed(std::vector<Geometry> each, const Dims& pattern) {

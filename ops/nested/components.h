@@ -51,7 +51,7 @@ class Components final : public RefCounted {
   using Rule = std::function<Geometry(const Geometry&)>;
 
   // Any dimension in which they differ is ragged too. Of the pattern only kRagged counts, unless there are none.
-  static Shared at(std::vector<Geometry> each, Dims pattern);
+  static Shared at(std::vector<Geometry> each, const Dims& pattern);
   // The same for dense geometries, which it lays one after another.
   static Shared packed(std::vector<Geometry> each, const Dims& pattern);
   // Stretches of a dense window along one dimension.
@@ -103,7 +103,7 @@ class Components final : public RefCounted {
   template <class T, class... Arguments>
   friend Ref<T> shunt::make_ref(Arguments&&... arguments);
 
-  Components(std::vector<Geometry> each, Dims pattern);
+  Components(std::vector<Geometry> each, const Dims& pattern);
   Components(const Geometry& probe, int64_t row_step, Rows rows);
 
   bool is_packed(bool row_major) const;

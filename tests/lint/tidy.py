@@ -38,7 +38,8 @@ def cuda_entries(inputs: dict[str, list[pathlib.Path]]) -> list[dict[str, str]]:
     toolkit = pathlib.Path(shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc").parents[1]
     command = (
         f"-xcuda --cuda-host-only --cuda-path={toolkit} --cuda-gpu-arch=sm_80 -nocudalib -Wno-unknown-cuda-version "
-        f"-isystem{toolkit}/include/cccl -I../tests/lint/cuda -Iinclude -Iops/generated -Ibackends/cuda"
+        f"-isystem{toolkit}/include/cccl -I../tests/lint/cuda -Iinclude -Iops/generated -Ibackends/cuda "
+        "-D__CUDA_ARCH_LIST__=800"
     )
     return [
         {"file": os.path.relpath(files[0], BUILD), "output": target, "command": command}

@@ -179,7 +179,9 @@ class DrawnCall {
 };
 
 void require_compiled_like_eager(const RandomProgram& program) {
-  const int64_t returned = draw(0, 1 << 14) | draw(0, 1 << 14);
+  // A bit for each result, of which three in four are set.
+  int64_t returned = draw(0, 1 << 14);
+  returned |= draw(0, 1 << 14);
   const auto plain = [&](const Tensors& inputs) {
     Tensors results;
     for (std::size_t i = 0; const Tensor& tensor : program.run(inputs)) {
