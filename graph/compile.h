@@ -38,7 +38,13 @@ struct FlatCall {
     key.reserve(8);
     key.push_back(std::bit_cast<std::intptr_t>(&typeid(std::tuple<const Arguments*...>)));
     add_modes();
-    (for_each_leaf(arguments, [this](const auto& leaf) { add(leaf); }), ...);
+    [[maybe_unused]] const auto add_leaf = [this]<class Leaf>(Leaf& leaf) {
+      static_assert(!std::is_same_v<Leaf, Tensor>,
+                    "a compiled function's arguments must own their tensors, as a std::vector does and a std::span or "
+                    "a std::tie does not");
+      add(leaf);
+    };
+    (for_each_leaf(arguments, add_leaf), ...);
   }
 
   void add_modes();
@@ -123,7 +129,7 @@ class Compiled {
 
   template <class... Arguments>
   auto operator()(const Arguments&... arguments) const {
-    if constexpr (std::is_void_v<std::invoke_result_t<Function&, capture::Owned<Arguments>&...>>) {
+    if constexpr (std::is_void_v<std::invoke_result_t<Function&, const capture::Owned<Arguments>&...>>) {
       call(arguments...);
     } else {
       return call(arguments...);
@@ -142,9 +148,10 @@ class Compiled {
   std::string last_miss() const { return traces_.last_miss(); }
 
  private:
+  // They are const, since assigning to one would not reach the caller's variable.
   template <class... Arguments>
-  auto invoke(std::tuple<Arguments...>& arguments) const {
-    if constexpr (std::is_void_v<std::invoke_result_t<Function&, Arguments&...>>) {
+  auto invoke(const std::tuple<Arguments...>& arguments) const {
+    if constexpr (std::is_void_v<std::invoke_result_t<Function&, const Arguments&...>>) {
       std::apply(*function_, arguments);
       return std::tuple();
     } else {

@@ -1,5 +1,6 @@
 graph_sources = files(
   'capture/derivatives.cpp',
+  'capture/escapes.cpp',
   'capture/inputs.cpp',
   'capture/layout_tape.cpp',
   'capture/prepare.cpp',

@@ -136,8 +136,13 @@ Program::Step read_step(const JsonReader& json) {
   for (const auto& member : arguments.members()) arguments.here([&] { return schema.argument_index(member.first); });
   for (std::size_t i = 0; i < schema.arguments.size(); ++i) {
     const auto given = arguments.find(schema.arguments[i].name);
-    step.arguments.push_back(given ? read_argument(*given, schema.arguments[i])
-                                   : Program::Argument{arguments.here([&] { return step.op->default_value(i); })});
+    if (given) {
+      step.arguments.push_back(read_argument(*given, schema.arguments[i]));
+    } else if (schema.arguments[i].type.base == BaseType::Device) {
+      step.arguments.emplace_back();
+    } else {
+      step.arguments.push_back({arguments.here([&] { return step.op->default_value(i); })});
+    }
   }
   if (const auto results = json.find("out")) {
     for (const JsonReader& result : results->items()) step.results.push_back(result.is_null() ? "" : result.string());

@@ -17,6 +17,7 @@ tests = executable(
     'dispatcher/resolution_test.cpp',
     'dispatcher/schema_test.cpp',
     'dispatcher/tensor_test.cpp',
+    'graph/compile_limits_test.cpp',
     'graph/compile_test.cpp',
     'graph/executor_test.cpp',
     'main.cpp',

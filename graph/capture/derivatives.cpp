@@ -64,11 +64,8 @@ class Derivatives::Node final : public CompiledNode {
 
   void check_observed(std::uint32_t output, std::span<const Tensor> gradients) const override {
     if (!derivatives_->feeds_another_[output]) return;
-    if (std::ranges::count(gradients, true, &Tensor::defined) > (gradients[output].defined() ? 1 : 0)) {
-      unsupported(
-          "backward: a compiled function computed other results from this one, and does not show the gradient "
-          "that they send to it");
-    }
+    if (std::ranges::count(gradients, true, &Tensor::defined) > (gradients[output].defined() ? 1 : 0))
+      autograd::fail_hidden_gradient();
   }
 
  private:

@@ -36,9 +36,9 @@ const char* difference(const Input& input, const Tensor& real, TensorList earlie
   }
   if (real.requires_grad() != input.requires_grad)
     return input.requires_grad ? "needs no gradients" : "needs gradients";
-  if (input.requires_grad && (input.written || inputs.differentiates)) {
+  if (input.requires_grad && (input.written || input.gradient_read || inputs.differentiates)) {
     if (real.is_leaf() != input.is_leaf) return input.is_leaf ? "is no leaf" : "is a leaf";
-    if (inputs.differentiates && !autograd::gradient_edge(real).node->hooks.empty()) return "has a hook";
+    if (inputs.differentiates && autograd::gradient_edge(real).node->has_hooks()) return "has a hook";
   }
   if (inputs.exactness < Exactness::Places || input.components) return nullptr;
   if (real.storage_offset() != input.spec.geometry.offset || real.storage()->nbytes() != input.storage_bytes)
@@ -109,13 +109,17 @@ std::optional<Miss> Inputs::check_aliasing(TensorList found) const {
     const Tensor& real = found[i];
     if (exactness < Exactness::Places && all[i].written && !real.is_contiguous() && overlaps_itself(real.geometry()))
       return Miss{"is written to, and overlaps itself", &all[i], real, true};
+    if (exactness < Exactness::Places && all[i].written && !real.impl()->follows_base && root_of(real).requires_grad())
+      return Miss{"is written to, and its base needs gradients that it does not", &all[i], real};
     order.emplace_back(real.storage(), real.storage_offset() * real.element_size(), i);
   }
   std::ranges::sort(order);
   for (std::size_t a = 0; a + 1 < order.size(); ++a) {
     const auto [storage, begin, i] = order[a];
     if (std::get<0>(order[a + 1]) != storage) continue;
-    if (exactness == Exactness::Places && all[std::get<2>(order[a + 1])].first_on_storage != all[i].first_on_storage)
+    const Input& next = all[std::get<2>(order[a + 1])];
+    if (exactness == Exactness::Places ? next.first_on_storage != all[i].first_on_storage
+                                       : next.gains_history || all[i].gains_history)
       return Miss{"shares a storage", &all[i], found[i]};
     const int64_t end = std::max(found[i].geometry().extent() * found[i].element_size(), begin + 1);
     for (std::size_t b = a + 1; b < order.size() && std::get<0>(order[b]) == storage && std::get<1>(order[b]) < end;

@@ -45,6 +45,8 @@ struct Input {
   bool is_leaf;
   std::optional<std::size_t> same_as;
   bool written = false;
+  bool gains_history = false;
+  bool gradient_read = false;
 
   // These count only for `Places`.
   std::size_t storage_bytes;

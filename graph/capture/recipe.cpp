@@ -1,8 +1,10 @@
+#include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
 
 #include <shunt/graph/capture/recipe.h>
 #include <shunt/ops/autograd/grad_mode.h>
+#include <shunt/ops/autograd/history.h>
 #include <shunt/ops/core/make_tensor.h>
 #include <shunt/ops/functionalize/contents.h>
 #include <shunt/ops/views/replay.h>
@@ -20,6 +22,14 @@ class Recipe::Writer {
       for (const Storage* storage = result.storage(); storage != nullptr; storage = source_of(storage))
         ++uses_[storage];
     }
+    std::vector<autograd::Edge> before;
+    const auto add_edges = [&](const Tensor& tensor) {
+      if (const autograd::Edge edge = edge_of(tensor))
+        std::ranges::copy(edge.node->edges(), std::back_inserter(before));
+    };
+    std::ranges::for_each(results, add_edges);
+    for (const Tracer::Twin& twin : tracer.twins) add_edges(twin.tensor);
+    feeding_ = autograd::nodes_behind(before);
   }
 
   std::size_t rebuild(const Tensor& tensor) {
@@ -32,6 +42,27 @@ class Recipe::Writer {
   std::size_t add(std::function<Tensor(const Ingredients&)> step) {
     recipe_.steps_.push_back(std::move(step));
     return recipe_.steps_.size() - 1;
+  }
+
+  static autograd::Edge edge_of(const Tensor& tensor) { return autograd::gradient_edge(nested::dense_of(tensor)); }
+
+  // Takes `view` of `source` again. Its history is then eager autograd's own, and the traced one's is lost.
+  std::size_t replay(const Tensor& view, const Tensor& source, bool records,
+                     std::function<Tensor(const Tensor&)> take) {
+    const autograd::Node* const end = edge_of(source).node.get();
+    const autograd::Node* const own = edge_of(view).node.get();
+    for (const auto* node = own; node != nullptr && node != end;
+         node = node->edges().empty() ? nullptr : node->edges()[0].node.get()) {
+      if (node->has_hooks())
+        unsupported("a compiled function cannot return a view or a reshape that has a hook; return a clone");
+    }
+    const bool bypassed = own != end && feeding_.contains(own);
+    return add([from = rebuild(source), records, take = std::move(take), bypassed](const Ingredients& given) {
+      const AutoGradMode mode(records);
+      Tensor taken = take(given.made[from]);
+      if (bypassed && edge_of(taken).node != edge_of(given.made[from]).node) edge_of(taken).node->is_bypassed = true;
+      return taken;
+    });
   }
 
   std::size_t take_input(std::size_t input) {
@@ -61,11 +92,7 @@ class Recipe::Writer {
     if (tensor.is_view() && !is_lone(tensor)) {
       const Tensor& dense = nested::dense_of(tensor);
       if (ViewPath(root_of(tensor).spec(), dense).is_absolute()) tracer_.tape.note_addressed(dense);
-      return add([base = rebuild(base_of(tensor)), take = view_function(tensor),
-                  records = tensor.impl()->follows_base](const Ingredients& given) {
-        const AutoGradMode mode(records);
-        return take(given.made[base]);
-      });
+      return replay(tensor, base_of(tensor), tensor.impl()->follows_base, view_function(tensor));
     }
     if (tensor.is_nested()) {
       const Tensor& buffer = nested::buffer_of(tensor);
@@ -76,15 +103,14 @@ class Recipe::Writer {
     }
     const Tracer::Preserved* preserved = tracer_.preserved_as(tensor.storage());
     if (preserved != nullptr && tensor.is_same(preserved->result) && tensor.impl()->history.get() == preserved->history)
-      return repeat(*preserved, rebuild(preserved->arguments[0].to<Tensor>()), preserved->records_gradients);
+      return replay(tensor, preserved->arguments[0].to<Tensor>(), preserved->records_gradients, repeat(*preserved));
     return adopt(tensor);
   }
 
-  std::size_t repeat(const Tracer::Preserved& preserved, std::size_t source, bool records) {
-    return add([op = preserved.op, rest = preserved.arguments[1], source, records](const Ingredients& given) {
-      const AutoGradMode mode(records);
-      return (*op)({Value::borrow(given.made[source]), rest.borrowed()})[0].take<Tensor>();
-    });
+  static std::function<Tensor(const Tensor&)> repeat(const Tracer::Preserved& preserved) {
+    return [op = preserved.op, rest = preserved.arguments[1]](const Tensor& source) {
+      return (*op)({Value::borrow(source), rest.borrowed()})[0].take<Tensor>();
+    };
   }
 
   // A tensor with a history of its own, which the backward graph stands for.
@@ -122,7 +148,12 @@ class Recipe::Writer {
     if (const Tracer::Feed* feed = tracer_.feed_of(storage)) {
       root = {take_input(feed->input), tracer_.twins[feed->input].tensor.spec()};
     } else if (const Tracer::Preserved* preserved = tracer_.preserved_as(storage)) {
-      root = {repeat(*preserved, elements_of(preserved->arguments[0].to<Tensor>()), false), preserved->result.spec()};
+      const auto step = [take = repeat(*preserved),
+                         from = elements_of(preserved->arguments[0].to<Tensor>())](const Ingredients& given) {
+        const NoGradGuard no_grad;
+        return take(given.made[from]);
+      };
+      root = {add(step), preserved->result.spec()};
     } else {
       const functionalization::Held held = functionalization::held_by(*storage);
       root = {add([i = recipe_.roots.size()](const Ingredients& given) { return given.outputs[i]; }), held.root};
@@ -134,6 +165,7 @@ class Recipe::Writer {
 
   Recipe& recipe_;
   Tracer& tracer_;
+  std::unordered_set<const autograd::Node*> feeding_;  // The histories of what results were computed from.
   std::unordered_map<const Storage*, int> uses_;
   std::unordered_map<const TensorImpl*, std::size_t> rebuilt_;
   std::unordered_map<const Storage*, std::pair<std::size_t, TensorSpec>> roots_;

@@ -2,8 +2,10 @@
 #include <algorithm>
 
 #include <shunt/dispatcher/registry.h>
+#include <shunt/graph/capture/escapes.h>
 #include <shunt/graph/capture/prepare.h>
 #include <shunt/graph/capture/trace.h>
+#include <shunt/ops/autograd/history.h>
 #include <shunt/ops/functionalize/contents.h>
 
 namespace shunt::capture {
@@ -16,6 +18,7 @@ Trace::Trace(const FlatCall& call, const FlatFunction& function, Exactness exact
   std::vector<Tensor> returned = trace_forward(call, function);
   check_reshapes();
   find_effects(returned);
+  check_nothing_escaped(*tracer_, returned);
   recipe_ = Recipe(*tracer_, returned);
   std::vector<Graph::Id> outputs;
   for (const Tensor& root : recipe_.roots) outputs.push_back(recorder.id_of(held_by(*root.storage()).value));
@@ -44,7 +47,7 @@ Trace::Trace(const FlatCall& call, const FlatFunction& function, Exactness exact
     Input& input = tracer_->inputs.all[i];
     const Tensor& twin = tracer_->twins[i].tensor;
     const bool made_inside = input.held.defined() && input.held.impl()->unique() && input.held.storage()->unique();
-    input.is_fresh = made_inside && (twin.storage()->version() > 0 || recipe_.aliases(i));
+    input.is_fresh = made_inside && (twin.storage()->version() > 0 || recipe_.aliases(i) || input.gradient_read);
     if (!made_inside && input.is_own() && twin.is_leaf() && twin.requires_grad() != input.requires_grad)
       unsupported("a compiled function cannot change whether an input needs gradients; use detach().requires_grad_()");
   }
@@ -92,7 +95,12 @@ void Trace::find_effects(std::vector<Tensor>& returned) {
     if (!twin.is_alias_of(original))
       unsupported("a compiled function cannot resize an input as the `out` of an operator");
     tracer_->inputs.all[i].written = twin.storage()->version() > 0;
-    if (!twin.is_view() && !twin.is_leaf() && twin.impl()->history_epoch != epoch) new_histories_.push_back(i);
+    if (const autograd::Edge edge = autograd::gradient_edge(original); edge && edge.node->has_hooks())
+      unsupported("a compiled function cannot leave a hook on a tensor from outside; register it before the call");
+    if (!twin.is_view() && !twin.is_leaf() && twin.impl()->history_epoch != epoch) {
+      tracer_->inputs.all[i].gains_history = true;
+      new_histories_.push_back(i);
+    }
     if (!gradient || twin.grad().is_same(tracer_->twins[*gradient].tensor)) continue;
     new_gradients_.push_back(i);
     returned.push_back(twin.grad());

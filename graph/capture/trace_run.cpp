@@ -42,6 +42,10 @@ std::shared_ptr<const Trace::Layouts> Trace::layouts_for(TensorList inputs) cons
     });
   };
   if (auto known = layouts_.find(suits)) return known;
+  // A new gradient lies as its leaf does.
+  for (const std::size_t input : new_gradients_) {
+    if (inputs[input].geometry().strides != tracer_->inputs.all[input].spec.geometry.strides) return nullptr;
+  }
   Layouts layouts;
   std::vector<Tensor> traced;
   for (const Tracer::Feed& feed : feeds) {
@@ -69,14 +73,19 @@ pool::Vector<Tensor> Trace::feeds_of(TensorList inputs) const {
 // A root gets eager's layout, on a storage that only saved tensors share. Nothing may view what is about to change.
 void Trace::settle_outputs(std::span<Tensor> outputs, TensorList feeds, const Layouts* layouts) const {
   const std::size_t roots = recipe_.roots.size();
-  const std::span<Tensor> saved = outputs.subspan(roots + forward_.updates.size());
+  pool::Vector<const Storage*> saved;
+  const auto times_saved = [&](const Storage* storage) {
+    if (saved.empty()) {
+      for (const Tensor& tensor : outputs.subspan(roots + forward_.updates.size())) saved.push_back(tensor.storage());
+      std::ranges::sort(saved);
+    }
+    return std::ranges::ssize(std::ranges::equal_range(saved, storage));
+  };
   for (std::size_t i = 0; i < roots; ++i) {
     Tensor& output = outputs[i];
     const Geometry& layout = layouts != nullptr ? layouts->roots[i] : recipe_.roots[i].geometry();
     const Storage* storage = output.storage();
-    const bool alone =
-        output.impl()->unique() &&
-        (storage->unique() || storage->owners() == 1 + std::ranges::count(saved, storage, &Tensor::storage));
+    const bool alone = output.impl()->unique() && (storage->unique() || storage->owners() == 1 + times_saved(storage));
     if (!alone || !output.geometry().same_places(layout) ||
         std::cmp_not_equal(storage->nbytes(), layout.extent() * output.element_size())) {
       output = copy_as(output, layout);
@@ -128,8 +137,12 @@ std::vector<Tensor> Trace::run(const Binding& binding) const {
   if (node) node->save(std::span(outputs).last(derivatives_->saved.size()));
 
   std::vector<Tensor> returned = recipe_.follow(inputs, outputs, node.get());
-  for (std::size_t i = new_gradients_.size(); i-- > 0; returned.pop_back())
-    inputs[new_gradients_[i]].mutable_grad() = std::move(returned.back());
+  for (std::size_t i = new_gradients_.size(); i-- > 0; returned.pop_back()) {
+    const Tensor& input = inputs[new_gradients_[i]];
+    // It needed gradients for a while, inside the function.
+    if (!input.requires_grad()) input.requires_grad_().requires_grad_(false);
+    input.mutable_grad() = std::move(returned.back());
+  }
   return returned;
 }
 

@@ -42,6 +42,10 @@ void take_history(const Tensor& tensor, const Tensor& source) {
   if (const Edge edge = gradient_edge(source)) edge.node->attach(tensor, edge.output);
 }
 
+[[noreturn]] void fail_outside_gradient() {
+  unsupported("backward: a compiled function's derivative cannot touch the grad() of a tensor from outside");
+}
+
 void intercept(Call call, Arguments arguments, Results results) {
   static_cast<Tracer&>(*autograd::StandIns::innermost).run(call, arguments, results);
 }
@@ -159,7 +163,10 @@ const Tensor& Tracer::with_gradient(const Tensor& tensor) {
   const Tensor& own = of(tensor);
   const Tensor& dense = nested::dense_of(own);
   const std::optional<std::size_t> input = input_of(dense);
-  if (!input || twins[*input].gradient || phase != Phase::Forward) return own;
+  if (!input) return own;
+  if (phase != Phase::Forward) fail_outside_gradient();
+  inputs.all[*input].gradient_read = true;
+  if (twins[*input].gradient) return own;
   const ExcludeGuard on_real_tensors(Layer::StandIn);
   if (!dense.is_leaf() || !dense.is_floating_point() || dense.is_view()) return own;
   // One that needs no gradients at present may still have one.
@@ -170,17 +177,24 @@ const Tensor& Tracer::with_gradient(const Tensor& tensor) {
 }
 
 void Tracer::before_backward(std::span<const Edge> roots, std::span<const Edge> wanted) {
-  if (phase != Phase::Forward) return;
-  inputs.differentiates = true;
+  if (phase != Phase::Forward && !wanted.empty()) return;
+  if (phase == Phase::Forward) inputs.differentiates = true;
   const std::unordered_set<const autograd::Node*> reached = autograd::nodes_behind(roots);
   std::vector<std::size_t> met;
   std::size_t wanted_inputs = 0;
-  for (std::size_t i = 0; i < twins.size(); ++i) {
-    if (!inputs.all[i].is_own() || !inputs.all[i].requires_grad) continue;
+  for (std::size_t i = 0; i < inputs.all.size(); ++i) {
+    if (!inputs.all[i].is_own()) continue;
+    if (!inputs.all[i].requires_grad) {
+      // The function may have made it a leaf.
+      const Tensor& twin = twins[i].tensor;
+      if (wanted.empty() && twin.is_leaf() && reached.contains(gradient_edge(twin).node.get())) with_gradient(twin);
+      continue;
+    }
     const Edge edge = gradient_edge(twins[i].original);
     if (reached.contains(edge.node.get())) met.push_back(i);
     wanted_inputs += std::ranges::count(wanted, edge.node, &Edge::node) > 0 ? 1 : 0;
   }
+  if (phase != Phase::Forward && !met.empty()) fail_outside_gradient();
   for (const std::size_t i : met) {
     // What lies behind an input could be any other.
     const std::size_t itself =
@@ -191,7 +205,7 @@ void Tracer::before_backward(std::span<const Edge> roots, std::span<const Edge> 
           "run backward on the function's results",
           summary(reals[i]));
     }
-    if (!gradient_edge(reals[i]).node->hooks.empty())
+    if (gradient_edge(reals[i]).node->has_hooks())
       unsupported("backward inside a compiled function cannot run the hook of {}", summary(reals[i]));
     if (wanted.empty()) with_gradient(twins[i].tensor);
   }
@@ -263,7 +277,10 @@ void Tracer::run(Call call, Arguments arguments, Results results) {
     if (phase == Phase::Forward) note_view(op, arguments, own);
     call.redispatch(own, results);
   }
-  if (taped) tape.add(op, std::move(before), results);
+  if (!taped) return;
+  tape.add(op, std::move(before), results);
+  for (const Value& result : results)
+    result.for_each_tensor([&](const TensorBase& tensor) { made.push_back(as_tensor(tensor)); });
 }
 
 Registration register_stand_ins() { return register_fallback(Layer::StandIn, intercept); }

@@ -98,6 +98,7 @@ class Tracer final : public autograd::StandIns {
   std::vector<Feed> feeds;
   std::deque<Preserved> preserved;
   std::vector<Edit> edits;
+  std::vector<Tensor> made;  // By the function's own calls, in order.
   LayoutTape tape;
 
  private:

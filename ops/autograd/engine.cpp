@@ -215,6 +215,7 @@ std::vector<Tensor> grad(TensorList outputs, TensorList inputs, TensorList grad_
                          std::optional<bool> retain_graph, bool create_graph, bool allow_unused) {
   const pool::Vector<Edge> roots = edges_of(outputs, "output");
   const pool::Vector<Edge> wanted = edges_of(inputs, "input", true);
+  if (std::ranges::any_of(wanted, [](const Edge& edge) { return edge.node->is_bypassed; })) fail_hidden_gradient();
   if (StandIns* stand_ins = wanted.empty() ? nullptr : StandIns::current()) stand_ins->before_backward(roots, wanted);
   const Relevance relevance(roots, wanted);
   const AutoGradMode mode(create_graph);

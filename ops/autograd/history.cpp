@@ -175,6 +175,7 @@ Tensor& Tensor::mutable_grad() const {
 unsigned Tensor::add_hook(std::function<Tensor(const Tensor&)> hook) const {
   const autograd::Edge edge = autograd::gradient_edge(nested::dense_of(autograd::stand_in(*this)));
   if (!edge) fail("register_hook: the tensor does not need gradients");
+  if (edge.node->is_bypassed) autograd::fail_hidden_gradient();
   if (is_nested()) {
     hook = [hook, components = nested::shared(nested::components_of(*this))](const Tensor& of_buffer) {
       const Tensor changed = hook(autograd::as_nested_gradient(of_buffer, *components));

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <shunt/ops/autograd/grad_mode.h>
 #include <shunt/ops/autograd/nested_nodes.h>
 #include <shunt/ops/autograd/node.h>
@@ -60,6 +62,15 @@ bool is_exclusive(const Tensor& tensor) {
   return alone && impl.unique() && !tensor.keys().has(Layer::Autograd) &&
          static_cast<std::size_t>(tensor.nbytes()) == impl.storage->nbytes() &&
          (impl.contiguous || tensor.geometry().is_dense());
+}
+
+bool Node::has_hooks() const {
+  return std::ranges::any_of(hooks, [](const Hook& hook) { return static_cast<bool>(hook.function); });
+}
+
+void fail_hidden_gradient() {
+  unsupported(
+      "a compiled function computed other results from this one, and does not show the gradient that they send to it");
 }
 
 }  // namespace autograd

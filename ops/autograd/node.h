@@ -65,6 +65,9 @@ class Node : public RefCounted {
     std::function<Tensor(const Tensor&)> function;  // Empty once it is removed.
   };
   pool::Vector<Hook> hooks;
+  bool has_hooks() const;
+  // A part of the gradient that eager would send here goes round it, through a compiled function.
+  bool is_bypassed = false;
 
   const pool::Vector<Edge>& edges() const { return edges_; }
   const pool::Vector<Output>& outputs() const { return outputs_; }
@@ -101,6 +104,9 @@ class Node : public RefCounted {
   pool::Vector<Output> outputs_;
   std::uint64_t depth_ = 0;
 };
+
+// Refuses to show a gradient that is not whole.
+[[noreturn]] void fail_hidden_gradient();
 
 // Those that the edges lead to, directly or not.
 std::unordered_set<const Node*> nodes_behind(std::span<const Edge> edges);

@@ -219,7 +219,7 @@ TEST_CASE("what a graph cannot hold is a clear error", "[compile]") {
   CHECK_REFUSED(compile([](const Tensor& y) { y.sum().backward(); })(w * 2), "cannot follow the history");
   CHECK_REFUSED(compile([](const Tensor& y) { y.mul_(2); })(w[0]), "a view of a leaf");
   Tensor escaped;
-  compile([&](const Tensor& y) { escaped = y * 2; })(x);
+  CHECK_REFUSED(compile([&](const Tensor& y) { escaped = y * 2; })(x), "cannot keep");
   CHECK_REFUSED(escaped + 1, "has no data");
   CHECK_REFUSED(compile([](const Tensor& y) { return y + 1; })(escaped), "has no data");
   const auto picks = compile([](const Tensor& y, const Tensor& index) { return y.index_select(0, index) * 2; });
