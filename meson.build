@@ -3,7 +3,14 @@ project(
   'cpp',
   version: '0.1.0',
   meson_version: '>=1.0.1',
-  default_options: ['cpp_std=c++20', 'buildtype=plain', 'optimization=2', 'warning_level=2', 'b_ndebug=true'],
+  default_options: [
+    'cpp_std=c++20',
+    'buildtype=plain',
+    'optimization=2',
+    'warning_level=2',
+    'b_ndebug=true',
+    'pkgconfig.relocatable=true',
+  ],
 )
 
 compiler = meson.get_compiler('cpp')
@@ -16,6 +23,10 @@ add_project_arguments(
 )
 # Integer elements wrap, and nothing reads errno or floating-point traps.
 library_args = ['-fwrapv', '-fno-math-errno', '-fno-trapping-math', '-ffp-contract=fast', '-fno-semantic-interposition', '-fno-plt']
+# A parent project's debug build is no reason for slow kernels.
+if meson.is_subproject()
+  library_args += ['-O2', '-DNDEBUG']
+endif
 # For code whose speed nobody waits for, so that it builds quickly.
 unoptimized = ['optimization=0']
 
@@ -41,6 +52,12 @@ subdir('ops')
 subdir('graph')
 subdir('backends')
 
+libdir_to_prefix = '.'
+foreach part : get_option('libdir').split('/')
+  libdir_to_prefix = libdir_to_prefix / '..'
+endforeach
+
+library_dependencies = [headers, boost, fmt, json, spdlog, threads, dependency('dl'), cpu_backend]
 libshunt = shared_library(
   'shunt',
   dispatcher_sources,
@@ -49,12 +66,23 @@ libshunt = shared_library(
   graph_sources,
   backend_sources,
   cpp_args: library_args,
-  dependencies: [headers, boost, fmt, json, spdlog, threads, dependency('dl'), cpu_backend],
+  dependencies: library_dependencies,
   link_whole: schema_library,
   link_args: compiler.get_supported_link_arguments('-Wl,-Bsymbolic-functions'),
   # Plug-ins are looked for beside it.
   build_rpath: '$ORIGIN',
+  install_rpath: '$ORIGIN',
+  install: true,
 )
+libshunt_static = static_library(
+  'shunt-static',
+  objects: libshunt.extract_all_objects(recursive: true),
+  dependencies: library_dependencies,
+  link_whole: schema_library,
+  install: true,
+)
+# Nothing refers to the object that registers the operators, so a linker would leave it in the archive.
+keep_builtins = '-Wl,-u,shunt_register_builtins'
 shunt = declare_dependency(link_with: libshunt, dependencies: [headers, boost, threads])
 
 # For sources that the generator makes from users' records.
@@ -71,23 +99,24 @@ if nvcc.found()
     include_directories: cuda_includes,
     dependencies: [shunt, cuda_toolkit],
     link_args: compiler.get_supported_link_arguments('-Wl,-Bsymbolic-functions'),
+    install_rpath: '$ORIGIN',
+    install: true,
   )
 endif
 
 subdir('tools')
 # Declared here, so that it is build/shunt.
-shunt_command = executable('shunt', command_sources, link_whole: command_flags, dependencies: [shunt, fmt, json])
-
-# Meson also writes meson-uninstalled/shunt-uninstalled.pc, with which `pkg-config shunt` works from the build folder.
-pkgconfig = import('pkgconfig')
-pkgconfig.generate(
-  libshunt,
-  description: 'An operator dispatcher and tensor runtime',
-  extra_cflags: '-std=c++20',
-  libraries: '-Wl,-rpath,${runpath}',
-  variables: 'runpath=${libdir}',
-  uninstalled_variables: ['runpath=${prefix}', 'shunt_gen=${prefix}/codegen/shunt-gen'],
+shunt_command = executable(
+  'shunt',
+  command_sources,
+  link_whole: command_setup,
+  dependencies: [shunt, fmt, json],
+  install_rpath: '$ORIGIN/..' / get_option('libdir'),
+  install: true,
 )
 
-subdir('examples')
-subdir('tests')
+subdir('packaging')
+if not meson.is_subproject()
+  subdir('examples')
+  subdir('tests')
+endif

@@ -1,8 +1,10 @@
 // Registers what every program gets, in order, when the library is loaded.
 #include <shunt/backends/cpu/target.h>
 
+#include <shunt/backends/c/host.h>
 #include <shunt/backends/cpu/fusion.h>
 #include <shunt/backends/lazy/lazy.h>
+#include <shunt/dispatcher/plugin.h>
 #include <shunt/graph/capture/tracer.h>
 #include <shunt/ops/autograd/derivative.h>
 #include <shunt/ops/functionalize/layer.h>
@@ -12,9 +14,9 @@
 #include "operators_cpu.h"
 
 namespace shunt {
-namespace {
 
-[[gnu::constructor(200)]] void register_builtins() {
+// Static linking asks for it by this name.
+extern "C" [[gnu::constructor(200)]] void shunt_register_builtins() {
   cpu::choose_target();
   // Fallbacks and backends come first, while there are no tables to rebuild for them.
   Registration all = autograd::register_autograd();
@@ -27,7 +29,7 @@ namespace {
   all += cpu::register_operators();
   all += cpu::register_fusion();
   all.keep();
+  detail::start_c_plugin = c::start_plugin;
 }
 
-}  // namespace
 }  // namespace shunt

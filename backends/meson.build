@@ -1,3 +1,3 @@
 subdir('cpu')
 
-backend_sources = files('builtin.cpp', 'lazy/lazy.cpp', 'lazy/pending.cpp')
+backend_sources = files('builtin.cpp', 'c/host.cpp', 'lazy/lazy.cpp', 'lazy/pending.cpp')

@@ -53,7 +53,8 @@ void emit_backend(const Model& model, const std::string& name, const std::string
   std::string lower = key;
   std::ranges::transform(lower, lower.begin(), [](unsigned char letter) { return std::tolower(letter); });
   const std::string stem = name + "_" + lower;
-  const std::string name_space = model.name_space + "::" + lower;
+  const std::string name_space =
+      model.name_space + "::" + (model.backend_namespaces.contains(key) ? model.backend_namespaces.at(key) : lower);
 
   OutputFile& header = output.header(stem + ".h");
   header.line("#include <shunt/ops/core/tensor.h>\n\nnamespace shunt {{\nclass Registration;\n}}");

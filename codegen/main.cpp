@@ -1,6 +1,8 @@
 // shunt-gen: operator records in YAML to C++.
 #include <exception>
+#include <filesystem>
 #include <iostream>
+#include <set>
 
 #include <CLI/CLI.hpp>
 
@@ -9,6 +11,23 @@
 #include "reader.h"
 
 namespace {
+
+std::vector<std::string> files_among(const std::vector<std::string>& paths) {
+  std::vector<std::string> files;
+  for (const std::string& path : paths) {
+    if (!std::filesystem::is_directory(path)) {
+      files.push_back(path);
+      continue;
+    }
+    std::set<std::string> inside;
+    for (const auto& entry : std::filesystem::directory_iterator(path)) {
+      if (entry.path().extension() == ".yaml") inside.insert(entry.path());
+    }
+    if (inside.empty()) shunt::fail("shunt-gen: the folder '{}' has no .yaml file", path);
+    files.insert(files.end(), inside.begin(), inside.end());
+  }
+  return files;
+}
 
 int generate(int argc, char** argv) {
   using namespace shunt::codegen;
@@ -20,7 +39,7 @@ int generate(int argc, char** argv) {
   bool operators = false;
   bool reference = false;
   CLI::App app("Turns operator records in YAML into C++. It rewrites only the files that change.", "shunt-gen");
-  app.add_option("yaml", paths, "The files of records")->required();
+  app.add_option("yaml", paths, "The files of records, or folders of them")->required();
   app.add_option("--out", folder, "The folder to write to")->required();
   app.add_option("--name", name, "Names the files, and the function register_NAME()")->required();
   app.add_flag("--operators", operators, "Write NAME.h, NAME_composites.h, and STEM_operators.cpp for each YAML file");
@@ -39,7 +58,7 @@ int generate(int argc, char** argv) {
       shunt::fail("shunt-gen: '{}' becomes a name in C++, so use letters, digits and '_'", word);
   }
   keys.back() = "CPU";
-  Model model = read_model(paths, keys);
+  Model model = read_model(files_among(paths), keys);
   if (!kernels.empty()) backends.push_back(read_kernels(kernels, model));
   Output output(folder);
   if (operators) {

@@ -19,4 +19,5 @@ codegen_library = static_library(
 )
 codegen = declare_dependency(link_with: codegen_library, dependencies: [headers, fmt, yaml])
 
-shunt_gen = executable('shunt-gen', 'main.cpp', dependencies: [codegen, cli11], override_options: unoptimized)
+shunt_gen = executable('shunt-gen', 'main.cpp', dependencies: [codegen, cli11], override_options: unoptimized, install: true)
+embed = files('embed.sh')

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -88,6 +89,7 @@ struct SourceFile {
 
 struct Model {
   std::string name_space = "shunt";
+  std::map<std::string, std::string> backend_namespaces;  // Where it is not the name in lower case.
   std::vector<SourceFile> files;
 
   std::vector<const Record*> records() const;

@@ -334,9 +334,13 @@ Model read_model(const std::vector<std::string>& paths, const std::vector<std::s
 
 std::string read_kernels(const std::string& path, Model& model) {
   const Yaml root = Yaml::load(path);
-  root.allow_only({"backend", "kernels"});
+  root.allow_only({"backend", "namespace", "kernels"});
   const Text backend = root.require("backend").text();
-  require_cpp_name(backend.value, backend.position);
+  const auto name_space = root.find("namespace");
+  const Text inner = name_space ? name_space->text() : backend;
+  require_cpp_name(inner.value, inner.position);
+  if (!is_identifier(backend.value)) refuse(backend.position, "a backend's name has only letters, digits and '_'");
+  if (name_space) model.backend_namespaces[backend.value] = inner.value;
   std::map<std::string, Record*> records;
   std::vector<std::string> names;
   for (SourceFile& file : model.files) {

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cctype>
 #include <charconv>
+#include <deque>
 #include <optional>
 #include <utility>
 
@@ -13,11 +14,24 @@
 #include <shunt/dispatcher/registry.h>
 
 namespace shunt {
+
+struct BackendUse::Entry {
+  // Added to the uses.
+  static constexpr int64_t kWithdrawn = INT64_MIN / 2;
+
+  BackendInfo info;
+  std::atomic<int64_t> uses = 0;
+};
+
 namespace {
 
-// An entry is written once, before the count that admits it, so readers need no lock.
+using Entry = BackendUse::Entry;
+
+// An entry is never freed, and is in its place before the count admits it, so readers need no lock.
 struct Backends {
-  std::array<BackendInfo, kMaxBackends> infos{{{"CPU", nullptr}, {"Meta", nullptr}}};
+  std::deque<Entry> entries;
+  std::array<std::atomic<Entry*>, kMaxBackends> by_number{&entries.emplace_back(BackendInfo{"CPU"}),
+                                                          &entries.emplace_back(BackendInfo{"Meta"})};
   std::atomic<std::size_t> count = 2;
 };
 
@@ -26,14 +40,20 @@ Backends& known() {
   return *instance;
 }
 
+Entry& entry_of(Backend backend) {
+  const auto number = static_cast<std::size_t>(backend);
+  if (number >= known().count) fail("there is no backend number {}", number);
+  return *known().by_number[number];
+}
+
 std::string lowered(std::string_view name) {
   std::string text(name);
   std::ranges::transform(text, text.begin(), [](unsigned char letter) { return std::tolower(letter); });
   return text;
 }
 
-std::optional<Backend> registered(std::string_view name) {
-  for (const Backend backend : backends()) {
+std::optional<Backend> registered(std::string_view name, bool withdrawn_too = false) {
+  for (const Backend backend : backends(withdrawn_too)) {
     if (lowered(to_string(backend)) == lowered(name)) return backend;
   }
   return std::nullopt;
@@ -64,23 +84,50 @@ Backend register_backend(BackendInfo info) {
   const auto lock = registry.lock();
   check_new_key_name(info.name);
   if (const auto other = registered(info.name)) fail("there is a backend '{}' already", *other);
-  const std::size_t number = known().count;
-  if (number == kMaxBackends) fail("cannot register '{}': there is room for {} backends", info.name, kMaxBackends);
-  known().infos[number] = std::move(info);
-  known().count = number + 1;
-  registry.resolve_all();
-  return static_cast<Backend>(number);
-}
-
-const BackendInfo& backend_info(Backend backend) {
+  const Backend backend = registered(info.name, true).value_or(static_cast<Backend>(known().count.load()));
   const auto number = static_cast<std::size_t>(backend);
-  if (number >= known().count) fail("there is no backend number {}", number);
-  return known().infos[number];
+  if (number == kMaxBackends) fail("cannot register '{}': there is room for {} backends", info.name, kMaxBackends);
+  known().by_number[number] = &known().entries.emplace_back(std::move(info));
+  known().count = std::max(known().count.load(), number + 1);
+  detail::note_new_backend(backend);
+  registry.resolve_all();
+  return backend;
 }
 
-std::vector<Backend> backends() {
-  std::vector<Backend> all(known().count);
-  for (std::size_t i = 0; i < all.size(); ++i) all[i] = static_cast<Backend>(i);
+void withdraw_backends(std::span<const Backend> withdrawn, bool force) {
+  const auto lock = Registry::instance().lock();
+  for (std::size_t i = 0; i < withdrawn.size(); ++i) {
+    const int64_t uses = entry_of(withdrawn[i]).uses.fetch_add(Entry::kWithdrawn);
+    if (uses == 0 || force) continue;
+    for (const Backend spared : withdrawn.first(i + 1)) entry_of(spared).uses -= Entry::kWithdrawn;
+    fail("tensors still hold {} storages on {}; drop them first, and the compiled functions that ran there", uses,
+         withdrawn[i]);
+  }
+  for (const Backend backend : withdrawn) {
+    Entry& entry = entry_of(backend);
+    if (entry.uses != Entry::kWithdrawn) continue;
+    entry.info.synchronize = nullptr;
+    entry.info.allocator = nullptr;
+  }
+}
+
+BackendUse::BackendUse(Backend backend) : entry_(&entry_of(backend)) {
+  if (entry_->uses++ >= 0) return;
+  --entry_->uses;
+  fail("the backend {} is gone: its plug-in was unloaded", backend);
+}
+
+BackendUse::~BackendUse() { --entry_->uses; }
+
+const BackendInfo* BackendUse::operator->() const { return &entry_->info; }
+
+bool is_functional(Backend backend) { return entry_of(backend).info.functional; }
+
+std::vector<Backend> backends(bool withdrawn_too) {
+  std::vector<Backend> all;
+  for (std::size_t i = 0; i < known().count; ++i) {
+    if (withdrawn_too || entry_of(static_cast<Backend>(i)).uses >= 0) all.push_back(static_cast<Backend>(i));
+  }
   return all;
 }
 
@@ -90,7 +137,7 @@ Backend find_backend(std::string_view name) {
   return *backend;
 }
 
-std::string to_string(Backend backend) { return backend_info(backend).name; }
+std::string to_string(Backend backend) { return entry_of(backend).info.name; }
 
 Device::Device(std::string_view name) : backend_(find_or_load(name.substr(0, name.find(':')))), index_(0) {
   if (const auto colon = name.find(':'); colon != std::string_view::npos) {
@@ -101,7 +148,7 @@ Device::Device(std::string_view name) : backend_(find_or_load(name.substr(0, nam
 }
 
 KeySet Device::keys() const {
-  const bool functional = !is_cpu() && backend_info(backend_).functional;
+  const bool functional = !is_cpu() && is_functional(backend_);
   return functional ? KeySet(backend_) | Layer::Functionalize : backend_;
 }
 
@@ -111,7 +158,8 @@ std::string to_string(Device device) {
 }
 
 void synchronize(Device device) {
-  if (const auto wait = backend_info(device.backend()).synchronize) wait(device.index());
+  const BackendUse backend(device.backend());
+  if (backend->synchronize) backend->synchronize(device.index());
 }
 
 }  // namespace shunt

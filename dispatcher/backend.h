@@ -3,7 +3,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,22 +17,41 @@ namespace shunt {
 class Allocator {
  public:
   virtual ~Allocator() = default;
+  // It is not asked for 0 bytes. Null says that there is no memory.
   virtual void* allocate(std::size_t bytes, int device_index) = 0;
   virtual void free(void* data, std::size_t bytes, int device_index) noexcept = 0;
 };
 
 struct BackendInfo {
-  std::string name;                                 // As in dispatch keys: "CPU", "Meta".
-  std::shared_ptr<Allocator> allocator;             // None where tensors have no memory. The CPU uses the block pool.
-  bool functional = false;                          // Its values have no strides, views or mutation.
-  void (*synchronize)(int device_index) = nullptr;  // None where a call's work is done when it returns.
+  std::string name;                                   // As in dispatch keys: "CPU", "Meta".
+  std::shared_ptr<Allocator> allocator;               // None where tensors have no memory. The CPU uses the block pool.
+  bool functional = false;                            // Its values have no strides, views or mutation.
+  std::function<void(int device_index)> synchronize;  // None where a call's work is done when it returns.
 };
 
-// Adds a row to every operator's table. A backend stays for the life of the process.
+// Adds a row to every operator's table. It stays until the plug-in that registered it is unloaded, or else for good.
 Backend register_backend(BackendInfo info);
+// All of them or, if one is in use and `force` is not set, none. Under the same name one gets its old number again.
+void withdraw_backends(std::span<const Backend> withdrawn, bool force);
 
-const BackendInfo& backend_info(Backend backend);
-std::vector<Backend> backends();
+// Keeps a backend from being withdrawn, and refuses one that has been.
+class BackendUse {
+ public:
+  explicit BackendUse(Backend backend);
+  ~BackendUse();
+  BackendUse(const BackendUse&) = delete;
+  BackendUse& operator=(const BackendUse&) = delete;
+
+  const BackendInfo* operator->() const;
+
+  struct Entry;
+
+ private:
+  Entry* entry_;
+};
+
+bool is_functional(Backend backend);
+std::vector<Backend> backends(bool withdrawn_too = false);
 // Ignores case.
 Backend find_backend(std::string_view name);
 std::string to_string(Backend backend);

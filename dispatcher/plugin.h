@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 
 #include <shunt/dispatcher/registration.h>
@@ -17,8 +18,22 @@ struct Plugin {
   Registration (*start)();
 };
 
-// What the plug-in registers stays for the life of the process, and loading it again does nothing.
-// A path without a slash is looked for where shared libraries are, and beside shunt's own.
+// If any registration fails, the error names all that did, and nothing of the plug-in stays. Loading it again does
+// nothing. A path without a slash is looked for where shared libraries are, and beside shunt's own.
 void load_plugin(const std::string& path);
 
+// Undoes its registrations and withdraws its backends, unless one still has tensors. Its code stays mapped, since a
+// thread may be in it.
+void unload_plugin(const std::string& path);
+
+namespace detail {
+
+// Runs a registration. While a plug-in starts, its error is noted for `load_plugin` to report, and not thrown.
+Registration attempt(const std::function<Registration()>& registering);
+void note_new_backend(Backend backend);
+
+// Takes what a plug-in in C defines as `shunt_c_plugin`.
+extern Registration (*start_c_plugin)(const void* entry);
+
+}  // namespace detail
 }  // namespace shunt

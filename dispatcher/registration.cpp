@@ -1,5 +1,6 @@
 #include <iterator>
 
+#include <shunt/dispatcher/plugin.h>
 #include <shunt/dispatcher/registration.h>
 #include <shunt/dispatcher/registry.h>
 #include <shunt/dispatcher/typed_operator.h>
@@ -15,6 +16,11 @@ auto at(Location where, const Action& action) {
   } catch (const Error& error) {
     throw Error(error.kind(), format("{}: {}", where, error.what()));
   }
+}
+
+template <class Action>
+Registration attempt_at(Location where, const Action& action) {
+  return detail::attempt([&] { return at(where, action); });
 }
 
 // Each Tensor& result is taken to be the next Tensor& argument.
@@ -44,7 +50,7 @@ Kernel placed(Implementation implementation, DispatchKey key, Location where) {
 
 Registration add_kernel(std::string_view name, DispatchKey key, Implementation implementation, Location where,
                         bool overriding) {
-  return at(where, [&] {
+  return attempt_at(where, [&] {
     Registry& registry = Registry::instance();
     Operator& op = registry.find(name);
     if (implementation.signature) check_signature(op.schema(), *implementation.signature, "the kernel");
@@ -74,7 +80,7 @@ void Registration::undo() noexcept {
 }
 
 Registration define_operator(std::string_view schema, OperatorTraits traits, Location where) {
-  return at(where, [&] {
+  return attempt_at(where, [&] {
     Operator& op = Registry::instance().define(parse_schema(schema), std::move(traits), where);
     return Registration([&op] { Registry::instance().undefine(op); });
   });
@@ -100,7 +106,7 @@ Registration override_kernel(std::string_view name, DispatchKey key, Implementat
 }
 
 Registration register_fallback(DispatchKey key, Implementation kernel, SchemaFilter filter, Location where) {
-  return at(where, [&] {
+  return attempt_at(where, [&] {
     if (kernel.signature) fail("a fallback serves every signature, so it must be void(Call, Arguments, Results)");
     if (key.composite != Composite::No) fail("a fallback belongs to a layer or a backend, which {} is not", key);
     const Kernel& added = Registry::instance().add_fallback(placed(std::move(kernel), key, where), filter);

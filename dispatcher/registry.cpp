@@ -214,7 +214,7 @@ void Registry::resolve(Operator& op) {
   ++generation;
   const std::vector<const Kernel*> fallbacks = fallbacks_for(op);
   const std::vector<Layer> named = layers();
-  for (const Backend backend : backends()) {
+  for (const Backend backend : backends(true)) {
     for (const bool nested : {false, true}) {
       std::atomic<Operator::Row*>& place = op.rows_[Operator::row_index(backend, nested)];
       Operator::Row* row = place != &no_backend_ ? place.load() : &rows_.emplace_back();

@@ -38,7 +38,7 @@ const Kernel* for_bottom(Kernels kernels, Cell cell) {
   using enum Composite;
   if (const Kernel* kernel = direct(kernels, cell)) return kernel;
   if (cell.layer == Layer::NestedTensor) return first_of(kernels, {ImplicitNested, Implicit});
-  if (backend_info(cell.backend).functional) return first_of(kernels, {Explicit, Implicit});
+  if (is_functional(cell.backend)) return first_of(kernels, {Explicit, Implicit});
   return composite_of(kernels);
 }
 

@@ -26,3 +26,19 @@ custom_operator = executable('custom-operator', 'custom_operator/main.cpp', gate
 functionalize = executable('functionalize', 'functionalize.cpp', dependencies: shunt)
 sequences = executable('sequences', 'sequences.cpp', dependencies: shunt)
 capture = executable('capture', 'capture.cpp', dependencies: shunt)
+
+sim_declarations = custom_target(
+  'sim-kernels',
+  input: ['accelerator/kernels.yaml', schemas],
+  output: ['operators_sim.h', 'operators_sim.cpp'],
+  command: [shunt_gen, '--name', 'operators', '--out', '@OUTDIR@', '--kernels', '@INPUT@'],
+)
+accelerator = shared_module(
+  'sim',
+  files('accelerator/chip.cpp', 'accelerator/kernels.cpp', 'accelerator/plugin.cpp'),
+  sim_declarations,
+  dependencies: shunt,
+)
+
+add_languages('c', native: false)
+c_plugin = shared_module('plain', 'c_plugin/plain.c', include_directories: '../include')

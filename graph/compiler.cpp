@@ -33,7 +33,7 @@ GraphCompiler compiler_for(Backend backend) {
   for (const auto& [served, compiler] : compilers()) {
     if (served == backend) return compiler;
   }
-  if (!backend_info(backend).functional) return {[](Graph graph) { return Executor(std::move(graph)); }};
+  if (!is_functional(backend)) return {[](Graph graph) { return Executor(std::move(graph)); }};
   return {[](Graph graph) {
     return [graph = std::move(graph)](TensorList inputs) {
       const LocalKeysGuard no_layers({.included = {}, .excluded = Layer::Autograd});

@@ -19,30 +19,6 @@ Json list_json(const Value& value) {
   return items;
 }
 
-// `next_name` gives the next tensor's.
-template <class NextName>
-Json argument_json(const Value& value, const NextName& next_name) {
-  Json items = Json::array();
-  switch (value.kind()) {
-    case Value::Kind::None: return nullptr;
-    case Value::Kind::Tensor: return next_name();
-    case Value::Kind::Int:
-    case Value::Kind::Float:
-    case Value::Kind::Bool: return number_json(value.to<Scalar>());
-    case Value::Kind::String: return value.to<std::string_view>();
-    case Value::Kind::IntList: return list_json<int64_t>(value);
-    case Value::Kind::FloatList: return list_json<double>(value);
-    case Value::Kind::BoolList: return list_json<bool>(value);
-    case Value::Kind::TensorList:
-      value.for_each_tensor([&](const TensorBase& /*place*/) { items.push_back(next_name()); });
-      return items;
-    case Value::Kind::OptionalTensorList:
-      for (const auto& item : value.to<OptionalTensorList>()) items.push_back(given(item) ? Json(next_name()) : Json());
-      return items;
-    default: return to_string(value);
-  }
-}
-
 std::string name(Graph::Id id) { return format("t{}", id); }
 
 Json step_json(const Graph::Node& node) {
@@ -51,7 +27,7 @@ Json step_json(const Graph::Node& node) {
   auto next = node.inputs.begin();
   for (std::size_t i = 0; i < node.arguments.size(); ++i) {
     const Parameter& parameter = node.op->schema().arguments[i];
-    if (parameter.type.base == BaseType::Device || parameter.type.base == BaseType::Layout) continue;
+    if (!is_spelled(parameter)) continue;
     step["args"][parameter.name] =
         node.seed == i ? Json(0) : argument_json(node.arguments[i], [&] { return "%" + name(*next++); });
   }
@@ -90,6 +66,32 @@ Json tensor_json(const Tensor& tensor) {
   for (int64_t i = 0; i < host.numel(); ++i, element += host.element_size())
     data.push_back(number_json(Scalar::load(element, host.dtype()), host.dtype()));
   return described;
+}
+
+Json argument_json(const Value& value, const std::function<std::string()>& next_name) {
+  Json items = Json::array();
+  switch (value.kind()) {
+    case Value::Kind::None: return nullptr;
+    case Value::Kind::Tensor: return next_name();
+    case Value::Kind::Int:
+    case Value::Kind::Float:
+    case Value::Kind::Bool: return number_json(value.to<Scalar>());
+    case Value::Kind::String: return value.to<std::string_view>();
+    case Value::Kind::IntList: return list_json<int64_t>(value);
+    case Value::Kind::FloatList: return list_json<double>(value);
+    case Value::Kind::BoolList: return list_json<bool>(value);
+    case Value::Kind::TensorList:
+      value.for_each_tensor([&](const TensorBase& /*place*/) { items.push_back(next_name()); });
+      return items;
+    case Value::Kind::OptionalTensorList:
+      for (const auto& item : value.to<OptionalTensorList>()) items.push_back(given(item) ? Json(next_name()) : Json());
+      return items;
+    default: return to_string(value);
+  }
+}
+
+bool is_spelled(const Parameter& parameter) {
+  return parameter.type.base != BaseType::Device && parameter.type.base != BaseType::Layout;
 }
 
 std::string to_program(const Graph& graph, TensorList inputs) {

@@ -12,6 +12,7 @@ tests = executable(
     'backends/cpu_test.cpp',
     'backends/fused_test.cpp',
     'backends/lazy_test.cpp',
+    'backends/plugin_test.cpp',
     'codegen/generator_test.cpp',
     'dispatcher/registration_test.cpp',
     'dispatcher/resolution_test.cpp',
@@ -36,8 +37,9 @@ tests = executable(
     'ops/views_test.cpp',
     'property.cpp',
     'shell.cpp',
+    'tools/check_test.cpp',
     'tools/command_test.cpp',
-    'tools/plugin_test.cpp',
+    'tools/installed_test.cpp',
   ),
   cpp_args: [
     '-DSHUNT_BUILD_FOLDER="@0@"'.format(meson.project_build_root()),
@@ -49,8 +51,12 @@ tests = executable(
   build_by_default: false,
 )
 
-programs = [shunt_command, shunt_gen, demo, cnn, custom_operator, functionalize, sequences, capture]
-foreach tag : ['dispatcher', 'codegen', 'ops', 'samples', 'autograd', 'views', 'functionalize', 'nested', 'compile', 'compliance', 'cpu', 'lazy', 'tools', 'examples']
+programs = [shunt_command, shunt_gen, demo, cnn, custom_operator, functionalize, sequences, capture, accelerator, c_plugin, libshunt_static]
+tags = [
+  ['dispatcher', 'codegen', 'ops', 'samples', 'autograd', 'views', 'functionalize', 'nested', 'compile', 'compliance'],
+  ['cpu', 'lazy', 'plugins', 'tools', 'installed', 'examples'],
+]
+foreach tag : tags[0] + tags[1]
   test(tag, tests, args: '[@0@]'.format(tag), depends: programs, timeout: 600)
 endforeach
 foreach target : ['avx2', 'plain']

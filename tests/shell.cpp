@@ -33,6 +33,7 @@ std::string Scratch::read(const std::string& name) const {
 // NOLINTBEGIN(concurrency-mt-unsafe): these tests have one thread.
 Scratch::Outcome Scratch::run(const std::string& command) const {
   setenv("BUILD", SHUNT_BUILD_FOLDER, 1);
+  setenv("SOURCE", SHUNT_SOURCE_FOLDER, 1);
   setenv("CXX", SHUNT_COMPILER, 1);
   setenv("SCRATCH", path_.c_str(), 1);
   const int status = std::system(("cd \"$SCRATCH\" && (" + command + ") >output.log 2>&1").c_str());

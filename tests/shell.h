@@ -21,7 +21,7 @@ class Scratch {
   const std::filesystem::path& path() const { return path_; }
   void write(const std::string& name, const std::string& text) const;
   std::string read(const std::string& name) const;
-  // In this folder. $BUILD is the build folder, and $CXX the compiler.
+  // In this folder. $BUILD is the build folder, $SOURCE the project's, and $CXX the compiler.
   Outcome run(const std::string& command) const;
 
  private:

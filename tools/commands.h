@@ -1,7 +1,8 @@
 // The subcommands of `shunt`. Each prints to standard output and gives the exit status.
 #pragma once
 
-#include <optional>
+#include <filesystem>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -23,7 +24,19 @@ int list_nested();
 
 // Of the operators with the word in their names.
 int check_compliance(const std::string& word);
-int check_backend(Device device, const std::string& word);
+
+struct CheckOptions {
+  std::function<Device()> open;  // Loads the plug-ins. Each process that runs kernels calls it for itself.
+  std::string word;
+  std::filesystem::path failures;  // The folder for programs that replay them.
+  int patience;                    // In seconds, for one call.
+  bool in_process;
+};
+int check_backend(const CheckOptions& options);
+// Of the operators with the word in their names or, without one, of those that the backend has kernels for.
+int time_kernels(Device device, const std::string& word);
+
+int new_backend(const std::string& name, const std::filesystem::path& folder);
 
 int explain(const Operator& op, bool as_json);
 // The same for a scratch operator with a kernel under each of the keys.

@@ -8,6 +8,9 @@
 #include <shunt/backends/cpu/threads.h>
 #include <shunt/dispatcher/plugin.h>
 #include <shunt/dispatcher/trace.h>
+#include <shunt/graph/files.h>
+#include <shunt/graph/profiler.h>
+#include <shunt/ops/fallback/cpu_fallback.h>
 
 #include "commands.h"
 
@@ -41,6 +44,9 @@ int run_command(int argc, char** argv) {
       ->check(CLI::IsMember({"views", "copies"}))
       ->excludes(compile);
 
+  std::string profile_path;
+  run->add_option("--profile", profile_path, "Write a trace for Perfetto to this file, and a table to standard error");
+
   std::string word;
   CLI::App* ops = app.add_subcommand("ops", "List operators");
   ops->add_option("word", word, "Only those whose name or description has this");
@@ -64,28 +70,59 @@ int run_command(int argc, char** argv) {
   CLI::App* what = check->add_option_group("What to check")->require_option(1);
   const CLI::Option* compliance =
       what->add_flag("--compliance")->description("Report composite kernels that do what their alias keys forbid");
-  what->add_option("--backend", backend, "Compare this backend's results and gradients with the CPU's");
+  CLI::Option* checked =
+      what->add_option("--backend", backend, "Compare this backend's results and gradients with the CPU's");
   check->add_option("word", word, "Only operators with this in their names");
+  const CLI::Option* bench =
+      check->add_flag("--bench")->description("Instead, time each kernel beside the CPU's")->needs(checked);
+  shunt::tools::CheckOptions checking{.failures = "shunt-failures", .patience = 120, .in_process = false};
+  check->add_option("--failures", checking.failures, "The folder for programs that replay failures")
+      ->capture_default_str();
+  check->add_option("--timeout", checking.patience, "Seconds after which one call counts as hung")
+      ->capture_default_str()
+      ->check(CLI::PositiveNumber);
+  check->add_flag("--in-process", checking.in_process, "For a debugger: run no kernel in a process of its own");
+
+  CLI::App* scaffold = app.add_subcommand("new-backend", "Write a Meson project with a backend that works");
+  scaffold->add_option("name", name, "Such as chip")->required();
+  scaffold->add_option("folder", path, "A new or empty folder")->required();
   CLI11_PARSE(app, argc, argv);
 
-  for (const std::string& plugin : plugins) shunt::load_plugin(std::filesystem::absolute(plugin));
+  const auto load_plugins = [&] {
+    for (const std::string& plugin : plugins) shunt::load_plugin(std::filesystem::absolute(plugin));
+    return shunt::Device(backend);
+  };
+  if (checked->count() > 0 && bench->count() == 0) {
+    checking.open = load_plugins;
+    checking.word = word;
+    return shunt::tools::check_backend(checking);
+  }
+  const shunt::Device device = load_plugins();
+  if (scaffold->parsed()) return shunt::tools::new_backend(name, path);
   if (nested->count() > 0) return shunt::tools::list_nested();
   if (ops->parsed())
     return primitives->count() > 0 ? shunt::tools::list_primitives() : shunt::tools::list_operators(word);
   if (compliance->count() > 0) return shunt::tools::check_compliance(word);
-  if (check->parsed()) return shunt::tools::check_backend(std::string_view(backend), word);
+  if (bench->count() > 0) return shunt::tools::time_kernels(device, word);
   if (what_if->count() > 0) return shunt::tools::explain_what_if(keys, as_json);
   if (explain->parsed()) {
     if (name.empty()) shunt::fail("explain needs an operator, such as add.Tensor, or --what-if");
     return shunt::tools::explain(shunt::Operator::find(name), as_json);
   }
-  shunt::RunMode mode{std::string_view(backend)};
+  shunt::RunMode mode{device};
   if (!functionalize.empty())
     mode.functionalize = functionalize == "views" ? shunt::Remove::Mutations : shunt::Remove::MutationsAndViews;
   mode.compile = compile->count() > 0;
   if (!dot_path.empty() || !saved_path.empty())
     mode.inspect = [&](const shunt::Capture& capture) { shunt::tools::write_graphs(capture, dot_path, saved_path); };
-  return shunt::tools::run_programs(path, mode);
+  std::optional<shunt::Profiler> profiler;
+  if (!profile_path.empty()) profiler.emplace();
+  const int status = shunt::tools::run_programs(path, mode);
+  if (profiler) {
+    shunt::write_file(profile_path, profiler->trace());
+    std::cerr << profiler->table() << to_string(shunt::fallback_report());
+  }
+  return status;
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// `shunt ops` and `shunt explain`.
+// What can be told of operators without a backend: `shunt ops`, `shunt explain` and `shunt check --compliance`.
 #include <algorithm>
 #include <array>
 #include <cctype>
@@ -99,6 +99,20 @@ int list_nested() {
   std::cout << "| How | Operators |\n| --- | --- |\n";
   for (const auto& [how, all] : names) std::cout << format("| {} | `{}` |\n", how, join(all, "`, `"));
   return 0;
+}
+
+int check_compliance(const std::string& word) {
+  int passed = 0;
+  int failed = 0;
+  for (const Operator* op : Operator::all()) {
+    if (op->name().find(word) == std::string::npos || composite_kernels(*op).empty()) continue;
+    const std::vector<Violation> violations = shunt::check_compliance(*op);
+    for (const Violation& violation : violations) std::cout << to_string(violation) << '\n';
+    ++(violations.empty() ? passed : failed);
+  }
+  if (passed + failed == 0) fail("no operator with a composite kernel has '{}' in its name", word);
+  std::cout << format("{} passed, {} failed\n", passed, failed);
+  return failed == 0 ? 0 : 1;
 }
 
 int explain(const Operator& op, bool as_json) {

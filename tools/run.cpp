@@ -4,6 +4,7 @@
 #include <iterator>
 #include <unordered_map>
 
+#include <shunt/graph/files.h>
 #include <shunt/graph/json_writer.h>
 #include <shunt/graph/print.h>
 
@@ -50,18 +51,6 @@ bool run_one(std::string_view text, const RunMode& mode) {
   std::cout << line.dump(-1, ' ', false, Json::error_handler_t::replace) << '\n' << std::flush;
   if (!std::cout) fail("cannot write the results");
   return !line.contains("error");
-}
-
-// It takes the place of an older file only once it is whole.
-void write_file(const std::string& path, const std::string& text) {
-  const bool special = std::filesystem::exists(path) && !std::filesystem::is_regular_file(path);
-  const std::string partial = special ? path : path + ".partial";
-  std::error_code problem;
-  const bool written = static_cast<bool>(std::ofstream(partial, std::ios::binary) << text << std::flush);
-  if (written && !special) std::filesystem::rename(partial, path, problem);
-  if (written && !problem) return;
-  if (!special) std::filesystem::remove(partial, problem);
-  fail("cannot write the file '{}'", path);
 }
 
 }  // namespace

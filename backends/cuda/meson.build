@@ -82,7 +82,7 @@ embedded_headers = custom_target(
     'runtime/turn.cuh',
   ),
   output: 'embedded_headers.inc',
-  command: [files('embed.sh'), '@INPUT@'],
+  command: [embed, '@INPUT@'],
   capture: true,
 )
 

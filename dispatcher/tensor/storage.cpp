@@ -1,5 +1,6 @@
 #include <new>
 
+#include <shunt/dispatcher/base/error.h>
 #include <shunt/dispatcher/tensor/storage.h>
 
 namespace shunt {
@@ -24,22 +25,28 @@ static_assert(sizeof(HostStorage) <= HostStorage::kHeader);
 
 class DeviceStorage final : public Storage {
  public:
-  DeviceStorage(Device device, std::size_t bytes, Allocator* allocator)
-      : Storage(device, allocator != nullptr && bytes > 0 ? allocator->allocate(bytes, device.index()) : nullptr,
-                bytes),
-        allocator_(allocator) {}
+  DeviceStorage(Device device, std::size_t bytes) : Storage(device, nullptr, bytes), backend_(device.backend()) {
+    if (backend_->allocator == nullptr || bytes == 0) return;
+    data_ = static_cast<std::byte*>(backend_->allocator->allocate(bytes, device.index()));
+    if (data_ == nullptr) fail("{} has no memory for {} bytes", device, bytes);
+  }
   ~DeviceStorage() override {
-    if (data() != nullptr) allocator_->free(data(), nbytes(), device().index());
+    if (data_ != nullptr) backend_->allocator->free(data_, nbytes(), device().index());
   }
 
  private:
-  Allocator* allocator_;
+  BackendUse backend_;
+};
+
+class TracedStorage final : public Storage {
+ public:
+  TracedStorage(Device device, std::size_t bytes) : Storage(device, nullptr, bytes) {}
 };
 
 }  // namespace
 
 Ref<Storage> Storage::traced(Device device, std::size_t bytes) {
-  Ref<Storage> storage = make_ref<DeviceStorage>(device, bytes, nullptr);
+  Ref<Storage> storage = make_ref<TracedStorage>(device, bytes);
   storage->traced_ = true;
   return storage;
 }
@@ -48,7 +55,7 @@ Ref<Storage> Storage::allocate(Device device, std::size_t bytes) {
   if (device.is_cpu()) [[likely]] {
     return Ref<Storage>::adopt(::new (pool::allocate(HostStorage::kHeader + bytes)) HostStorage(bytes));
   }
-  return make_ref<DeviceStorage>(device, bytes, backend_info(device.backend()).allocator.get());
+  return make_ref<DeviceStorage>(device, bytes);
 }
 
 }  // namespace shunt

@@ -42,8 +42,9 @@ class Storage : public RefCounted {
   Storage(Device device, void* data, std::size_t bytes)
       : data_(static_cast<std::byte*>(data)), bytes_(bytes), device_(device) {}
 
- private:
   std::byte* data_;
+
+ private:
   std::size_t bytes_;
   std::atomic<std::uint32_t> version_{0};
   Device device_;

@@ -4,10 +4,12 @@
 #include <cmath>
 #include <cstdio>
 #include <exception>
+#include <filesystem>
 
 #include <CLI/CLI.hpp>
 #include <unistd.h>
 
+#include <shunt/ops/fallback/cpu_fallback.h>
 #include <shunt/shunt.h>
 
 namespace {
@@ -78,6 +80,9 @@ int train_from_command_line(int argc, char** argv, int epochs,
       ->check(CLI::PositiveNumber);
   std::string backend = "cpu";
   app.add_option("--backend", backend, "Where the tensors live")->capture_default_str();
+  app.add_option("--plugin", "Load this plug-in first")->each([](const std::string& path) {
+    shunt::load_plugin(std::filesystem::absolute(path));
+  });
   CLI11_PARSE(app, argc, argv);
 
   const shunt::Device device(backend);
@@ -90,6 +95,7 @@ int train_from_command_line(int argc, char** argv, int epochs,
   const Classifier model = make(device);
   train(model, training, epochs);
   std::printf("test accuracy: %.4f\n", accuracy(model, test));
+  std::fputs(to_string(shunt::fallback_report()).c_str(), stdout);
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

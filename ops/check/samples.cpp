@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <cmath>
+
 #include <shunt/ops/_draw_uniform.h>
 #include <shunt/ops/check/compare.h>
 #include <shunt/ops/check/samples.h>
@@ -20,12 +23,11 @@ class SampleMaker {
 
   Tensor tensor(IntArrayRef sizes, ScalarType dtype, const std::vector<Literal>& range = {}) {
     const double usual = is_floating(dtype) ? 2 : 4;
-    double least = dtype == kBool || dtype == kByte ? 0 : -usual;
-    double most = dtype == kBool ? 1 : usual;
-    if (!range.empty()) {
-      least = range[0].number.to<double>();
-      most = range[1].number.to<double>();
-    }
+    if (!range.empty()) return tensor(sizes, dtype, range[0].number.to<double>(), range[1].number.to<double>());
+    return tensor(sizes, dtype, dtype == kBool || dtype == kByte ? 0 : -usual, dtype == kBool ? 1 : usual);
+  }
+
+  Tensor tensor(IntArrayRef sizes, ScalarType dtype, double least, double most) {
     const Tensor uniform = _draw_uniform(sizes, kSeed, draws_++, kDouble, kCPU);
     if (is_floating(dtype)) return (uniform * (most - least) + least).to(dtype);
     return ((uniform * (most - least + 1)).to(kLong) + static_cast<int64_t>(least)).to(dtype);
@@ -85,6 +87,38 @@ bool sample_suits(const Operator& op, const std::string& sample) {
   const auto& self = arguments[0].to<Tensor>();
   const Tensor result = origin(arguments)[0].to<Tensor>();
   return result.sizes() == self.sizes() && can_cast(result.dtype(), self.dtype());
+}
+
+std::optional<Values> enlarged_arguments(const Operator& op, const std::string& sample, int64_t elements) {
+  const Values small = sample_arguments(op, sample);
+  const std::vector<Tensor> tensors = tensors_of(small);
+  if (tensors.empty()) return std::nullopt;
+  const Tensor largest = std::ranges::max(tensors, {}, &Tensor::numel);
+  if (largest.numel() < 2) return std::nullopt;
+  SampleMaker maker;
+  // Sizes that were equal stay so. Pictures, and what cannot grow in all dimensions, get a larger batch.
+  for (const bool everywhere : {true, false}) {
+    if (everywhere && largest.dim() > 3) continue;
+    const int64_t batch = tensors[0].dim() > 0 ? tensors[0].size(0) : 0;
+    const auto growing = everywhere ? std::ranges::count_if(largest.sizes(), [](int64_t size) { return size > 1; }) : 1;
+    const auto factor = std::llround(std::pow(1.0 * elements / largest.numel(), 1.0 / growing));
+    const Values large = changed(small, [&](const Tensor& tensor) {
+      Dims repeats;
+      for (const int64_t size : tensor.sizes())
+        repeats.push_back((everywhere ? size > 1 : repeats.empty() && size == batch) ? factor : 1);
+      const Tensor repeated = tensor.repeat(repeats);
+      // Within the same range, but not in a pattern that a processor could learn.
+      if (!tensor.is_floating_point() || tensor.numel() == 0) return repeated;
+      return maker.tensor(repeated.sizes(), tensor.dtype(), tensor.min().item<double>(), tensor.max().item<double>());
+    });
+    try {
+      op(changed(large, [](const Tensor& tensor) { return tensor.clone(); }));
+      return large;
+    } catch (const Error&) {
+      continue;
+    }
+  }
+  return std::nullopt;
 }
 
 Tensor strided(const Tensor& tensor) {

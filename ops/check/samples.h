@@ -1,6 +1,7 @@
 // Arguments made from the samples in operators' records.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,9 @@ Values sample_arguments(const Operator& op, const std::string& sample);
 
 // Whether the sample suits this form: in place, the result must have the sizes and dtype of `self`.
 bool sample_suits(const Operator& op, const std::string& sample);
+
+// The sample's arguments with tensors of about that many elements, if the operator takes them so enlarged.
+std::optional<Values> enlarged_arguments(const Operator& op, const std::string& sample, int64_t elements);
 
 // The same elements, column-major, with gaps and an offset.
 Tensor strided(const Tensor& tensor);

@@ -21,7 +21,7 @@ Overwrites overwrites(const Operator& op);
 
 // Takes an operator's arguments and then its results, and checks nothing.
 using BoxedFill = std::function<void(Arguments)>;
-// What a kernel fills its results with. Empty unless it came from `register_fill` or `register_pointwise`.
+// What a kernel fills its results with. Empty unless it came from one of the functions below.
 BoxedFill fill_of(Call call);
 
 Registration register_fill(std::string_view name, Backend backend, ErasedFunction fill, Signature signature,
@@ -35,6 +35,10 @@ Registration register_fill(std::string_view name, Backend backend, void (*fill)(
   static_assert((std::same_as<Parameters, Passed<Parameters>> && ...), "take tensors and scalars by const reference");
   return register_fill(name, backend, reinterpret_cast<ErasedFunction>(fill), kSignature<void, Parameters...>, where);
 }
+
+// The same for any signature.
+Registration register_boxed_fill(std::string_view name, Backend backend, BoxedFill fill,
+                                 Location where = Location::current());
 
 // Takes the arguments of a pointwise operator, and fills its result.
 using PointwiseFill = std::function<void(Operands operands, const Tensor& result)>;

@@ -1,5 +1,6 @@
 #include <list>
 
+#include <shunt/dispatcher/plugin.h>
 #include <shunt/dispatcher/registry.h>
 #include <shunt/ops/functionalize/layer.h>
 #include <shunt/ops/records/fill.h>
@@ -23,6 +24,17 @@ Registration register_forms(const StructuredForms& forms, Location where) {
 const StructuredForms* structured_forms(const Operator& op) {
   const auto* shared = std::any_cast<std::shared_ptr<StructuredForms>>(&op.traits().rule);
   return shared != nullptr ? shared->get() : nullptr;
+}
+
+StructuredForms forms_to_fill(std::string_view name, Backend backend, Location where) try {
+  const StructuredForms* described = structured_forms(Operator::find(name));
+  if (described == nullptr)
+    fail("{} has no shape rule, so its kernel makes its own results; use register_kernel", name);
+  StructuredForms forms = *described;
+  forms.backend = backend;
+  return forms;
+} catch (const Error& error) {
+  throw Error(error.kind(), format("{}: {}", where, error.what()));
 }
 
 // A backend's way to make pointwise kernels.
@@ -87,18 +99,23 @@ Registration define_structured(const Record& record, ErasedFunction rule, const 
 
 Registration register_fill(std::string_view name, Backend backend, ErasedFunction fill, Signature signature,
                            Location where) {
-  const StructuredForms* described = structured_forms(Operator::find(name));
-  if (described == nullptr) {
-    fail("{}: {} has no shape rule, so its kernel makes its own results; use register_kernel", where, name);
-  }
-  Schema expected = described->op->schema();
-  expected.arguments.insert(expected.arguments.end(), expected.results.size(), {.name = "result"});
-  expected.results.clear();
-  check_signature(expected, signature, format("the kernel at {}", where));
-  StructuredForms forms = *described;
-  forms.fill = fill;
-  forms.backend = backend;
-  return register_forms(forms, where);
+  return detail::attempt([&] {
+    StructuredForms forms = forms_to_fill(name, backend, where);
+    Schema expected = forms.op->schema();
+    expected.arguments.insert(expected.arguments.end(), expected.results.size(), {.name = "result"});
+    expected.results.clear();
+    check_signature(expected, signature, format("the kernel at {}", where));
+    forms.fill = fill;
+    return register_forms(forms, where);
+  });
+}
+
+Registration register_boxed_fill(std::string_view name, Backend backend, BoxedFill fill, Location where) {
+  return detail::attempt([&] {
+    StructuredForms forms = forms_to_fill(name, backend, where);
+    forms.boxed_fill = std::move(fill);
+    return register_forms(forms, where);
+  });
 }
 
 Registration register_pointwise(Backend backend, PointwiseMaker make, Location where) {

@@ -43,7 +43,9 @@ struct StructuredForms {
   ErasedFunction rule = nullptr;
   ErasedFunction fill = nullptr;  // Null on Meta.
   Backend backend = Backend::Meta;
-  PointwiseFill pointwise_fill;  // In the place of `fill`.
+  // Either may be in the place of `fill`.
+  PointwiseFill pointwise_fill;
+  BoxedFill boxed_fill;
 };
 
 Registration define_structured(const Record& record, ErasedFunction rule, const Adapters& adapters);
@@ -86,6 +88,12 @@ class Structured<Result(Parameters...), std::index_sequence<kIndex...>> {
     if constexpr (kCount == 1 && (kIsOperand<Parameters> && ...)) {
       if (forms.pointwise_fill) fill_pointwise(forms, parameters..., results...);
     }
+    if (forms.boxed_fill) box_and_fill(forms, parameters..., results...);
+  }
+
+  [[gnu::noinline, gnu::cold]] static void box_and_fill(const StructuredForms& forms, Parameters... parameters,
+                                                        Each<kIndex, const Tensor&>... results) {
+    forms.boxed_fill(std::array{Value::borrow(parameters)..., Value::borrow(results)...});
   }
 
   template <class T>
@@ -152,7 +160,8 @@ class Structured<Result(Parameters...), std::index_sequence<kIndex...>> {
     }
     const Device device = device_for(forms, targets..., parameters...);
     if ((accepts(forms, specs[kIndex], targets, parameters...) & ...)) return fill(forms, parameters..., targets...);
-    if (forms.fill != nullptr || forms.pointwise_fill) write_aside(forms, specs, device, parameters..., targets...);
+    if (forms.fill != nullptr || forms.pointwise_fill || forms.boxed_fill)
+      write_aside(forms, specs, device, parameters..., targets...);
   }
 
   [[gnu::noinline]] static void write_aside(const StructuredForms& forms, const TensorSpec* specs, Device device,

@@ -60,7 +60,7 @@ def sanitizer_jobs() -> list[Job]:
     sanitizer = shutil.which("compute-sanitizer") or "/usr/local/cuda/bin/compute-sanitizer"
     # Without the cache every tensor is an allocation of its own, whose bounds the sanitizer knows.
     settings = {"SHUNT_CUDA_CACHE": "0", "RC_PARAMS": "seed=1 max_success=8 noshrink=1"}
-    runs = [("memcheck", "check", ["build/shunt", "check", "--backend", "cuda"])]
+    runs = [("memcheck", "check", ["build/shunt", "check", "--backend", "cuda", "--in-process"])]
     runs += [(tool, "tests", SHARING_TESTS) for tool in ["memcheck", "racecheck", "synccheck"]]
     return [
         Job(f"{tool}-{name}", [sanitizer, "--tool", tool, "--error-exitcode", "1", *command], settings)

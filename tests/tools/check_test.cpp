@@ -57,4 +57,50 @@ TEST_CASE("naming a backend loads its plug-in, and what is no plug-in is refused
   CHECK_CONTAINS(scratch.run(kShunt + "--plugin p.json ops").output, "cannot load a plug-in: ");
 }
 
+TEST_CASE("the simulated accelerator and the plug-in in C pass the check", "[tools]") {
+  const Scratch scratch;
+  for (const char* name : {"sim", "plain"}) {
+    const auto [status, output] =
+        scratch.run(kShunt + format("--plugin \"$BUILD/examples/lib{0}.so\" check --backend {0}", name));
+    INFO(output);
+    CHECK(status == 0);
+  }
+  CHECK_CONTAINS(scratch.run(kShunt + "--plugin \"$BUILD/examples/libsim.so\" check --backend sim --bench").output,
+                 "f32[418, 627]");
+}
+
+TEST_CASE("the check goes on after a kernel that hangs or exits, and each failure replays", "[tools]") {
+  const Scratch scratch;
+  build(scratch, "bad", R"(
+    #include <unistd.h>
+    #include <shunt/dispatcher/plugin.h>
+    #include <shunt/ops/core/tensor.h>
+    shunt::Registration start() {
+      auto all = shunt::register_kernel("asinh", "Lazy", [](const shunt::Tensor& x) { return _exit(0), x; });
+      all += shunt::register_kernel("sinh", "Lazy", [](const shunt::Tensor& x) {
+        if (x.dtype() == shunt::kDouble) pause();
+        return x.cpu().sinh().to(x.device());
+      });
+      return all;
+    }
+    extern "C" const shunt::Plugin shunt_plugin{.start = start};)");
+  const auto [status, output] = scratch.run(kShunt + "--plugin libbad.so check --backend lazy --timeout 1 sinh");
+  CHECK(status == 1);
+  CHECK_CONTAINS(output, "as it is: it ended the process, with status 0");
+  CHECK_CONTAINS(output, "in float64: it did not return within 1 s");
+  CHECK(scratch.run("for file in shunt-failures/*; do " + kShunt + "run $file || exit; done").status == 0);
+}
+
+TEST_CASE("run --profile writes a trace, and prints the tables", "[tools]") {
+  const Scratch scratch;
+  scratch.write("p.json", R"({"inputs": {}, "steps": [{"op": "ones", "args": {"size": [1]}, "out": ["x"]},
+    {"op": "sin", "args": {"self": "%x"}}], "outputs": []})");
+  const std::string output =
+      scratch.run(kShunt + "--plugin \"$BUILD/examples/libsim.so\" run --backend sim --profile trace.json p.json")
+          .output;
+  CHECK_CONTAINS(output, "own ms");
+  CHECK_CONTAINS(output, "Sim: sin");
+  CHECK_CONTAINS(scratch.read("trace.json"), R"("name":"sin")");
+}
+
 }  // namespace shunt
