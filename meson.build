@@ -37,6 +37,8 @@ json = dependency('nlohmann_json')
 spdlog = dependency('spdlog')
 threads = dependency('threads')
 yaml = dependency('yaml-cpp')
+zip = dependency('libzip')
+compiler.has_header('dlpack/dlpack.h', required: true)
 
 # Links in the build folder make the headers <shunt/dispatcher/keys.h>, as they are once installed.
 include_root = meson.current_build_dir() / 'include'
@@ -57,7 +59,7 @@ foreach part : get_option('libdir').split('/')
   libdir_to_prefix = libdir_to_prefix / '..'
 endforeach
 
-library_dependencies = [headers, boost, fmt, json, spdlog, threads, dependency('dl'), cpu_backend]
+library_dependencies = [headers, boost, fmt, json, spdlog, threads, zip, dependency('dl'), cpu_backend]
 libshunt = shared_library(
   'shunt',
   dispatcher_sources,
@@ -102,6 +104,20 @@ if nvcc.found()
     install_rpath: '$ORIGIN',
     install: true,
   )
+endif
+
+mpi = dependency('ompi-c', required: get_option('mpi'), include_type: 'system')
+if mpi.found()
+  subdir('backends/mpi')
+  libshunt_mpi = shared_library(
+    'shunt_mpi',
+    mpi_sources,
+    cpp_args: library_args + '-DOMPI_SKIP_MPICXX',
+    dependencies: [shunt, mpi, mpi_headers],
+    install_rpath: '$ORIGIN',
+    install: true,
+  )
+  shunt_mpi = declare_dependency(link_with: libshunt_mpi, dependencies: [shunt, mpi_headers])
 endif
 
 subdir('tools')

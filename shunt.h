@@ -5,10 +5,15 @@
 #include <shunt/backends/lazy/lazy.h>
 #include <shunt/dispatcher/plugin.h>
 #include <shunt/graph/compile.h>
+#include <shunt/graph/models/checkpoint.h>
+#include <shunt/graph/models/model.h>
+#include <shunt/graph/optim.h>
 #include <shunt/graph/print.h>
 #include <shunt/ops/autograd/engine.h>
 #include <shunt/ops/autograd/grad_mode.h>
 #include <shunt/ops/autograd/gradcheck.h>
+#include <shunt/ops/core/dlpack.h>
+#include <shunt/ops/core/from_blob.h>
 #include <shunt/ops/core/random.h>
 #include <shunt/ops/core/reduction.h>
 #include <shunt/ops/functionalize/functionalize.h>

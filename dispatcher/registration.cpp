@@ -8,19 +8,9 @@
 namespace shunt {
 namespace {
 
-// Opens an error's message with the place of the mistake.
-template <class Action>
-auto at(Location where, const Action& action) {
-  try {
-    return action();
-  } catch (const Error& error) {
-    throw Error(error.kind(), format("{}: {}", where, error.what()));
-  }
-}
-
 template <class Action>
 Registration attempt_at(Location where, const Action& action) {
-  return detail::attempt([&] { return at(where, action); });
+  return detail::attempt([&] { return with_context(where, action); });
 }
 
 // Each Tensor& result is taken to be the next Tensor& argument.
@@ -122,7 +112,7 @@ UserLayer::UserLayer(std::string_view name, LayerPlace place)
 UserLayer::~UserLayer() { Registry::instance().remove_layer(layer_); }
 
 const Operator& find_typed(const char* name, Signature signature, Location where) {
-  return *at(where, [&] {
+  return *with_context(where, [&] {
     const Operator& op = Operator::find(name);
     check_signature(op.schema(), signature, "the handle");
     return &op;

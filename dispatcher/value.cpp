@@ -113,4 +113,16 @@ std::string to_string(const T& boxed) {
 }
 template std::string to_string(const Value&);
 
+Values flattened(Arguments values) {
+  Values flat;
+  for (const Value& value : values) {
+    if (value.kind() != Value::Kind::TensorList) {
+      flat.push_back(value);
+    } else {
+      value.for_each_tensor([&](const TensorBase& item) { flat.emplace_back(item); });
+    }
+  }
+  return flat;
+}
+
 }  // namespace shunt

@@ -209,6 +209,9 @@ using Arguments = std::span<const Value>;
 using Results = std::span<Value>;
 using Values = pool::Vector<Value>;
 
+// With each list of tensors taken apart.
+Values flattened(Arguments values);
+
 // Tensors appear as their summaries.
 template <std::same_as<Value> T>
 std::string to_string(const T& value);

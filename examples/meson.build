@@ -42,3 +42,14 @@ accelerator = shared_module(
 
 add_languages('c', native: false)
 c_plugin = shared_module('plain', 'c_plugin/plain.c', include_directories: '../include')
+
+gpt2 = executable(
+  'gpt2-text',
+  files('gpt2/gpt2.cpp', 'gpt2/main.cpp', 'gpt2/tokenizer.cpp'),
+  dependencies: [shunt, cli11, json, dependency('libpcre2-8')],
+  override_options: unoptimized,
+)
+
+if mpi.found()
+  data_parallel = executable('data-parallel', 'data_parallel.cpp', dependencies: shunt_mpi)
+endif

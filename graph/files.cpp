@@ -4,6 +4,7 @@
 #include <system_error>
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <shunt/dispatcher/base/error.h>
@@ -54,6 +55,23 @@ void write_file(const fs::path& path, const std::function<void(std::ostream&)>& 
 
 void write_file(const fs::path& path, std::string_view text) {
   write_file(path, [&](std::ostream& file) { file << text; });
+}
+
+MappedFile::MappedFile(const fs::path& path) try {
+  const std::size_t size = fs::file_size(path);
+  if (size == 0) return;
+  const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (file < 0) throw_errno();
+  void* data = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, file, 0);
+  close(file);
+  if (data == MAP_FAILED) throw_errno();
+  bytes_ = {static_cast<std::byte*>(data), size};
+} catch (const std::system_error& error) {
+  fail("cannot read the file '{}': {}", path.string(), error.code().message());
+}
+
+MappedFile::~MappedFile() {
+  if (!bytes_.empty()) munmap(bytes_.data(), bytes_.size());
 }
 
 }  // namespace shunt

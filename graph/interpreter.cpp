@@ -2,47 +2,33 @@
 #include <unordered_map>
 
 #include <shunt/graph/interpreter.h>
+#include <shunt/graph/models/named_tensors.h>
 #include <shunt/ops/autograd/engine.h>
 #include <shunt/ops/autograd/grad_mode.h>
-#include <shunt/ops/core/make_tensor.h>
 
 namespace shunt {
 namespace {
 
 class Interpreter {
  public:
-  // Each storage moves whole, so the inputs keep their strides and go on sharing it.
   Interpreter(const Program::Inputs& inputs, Device device) : device_(device) {
-    std::unordered_map<const Storage*, Tensor> moved;
-    for (const auto& [name, input] : inputs) {
-      const Tensor& host = input.tensor;
-      if (host.is_nested()) {
-        values_[name] = host.to(device).detach().requires_grad_(input.requires_grad);
-        continue;
-      }
-      Tensor& storage = moved[host.storage()];
-      if (!storage.defined()) {
-        const bool whole = host.geometry().is_dense() && std::cmp_equal(host.nbytes(), host.storage()->nbytes());
-        storage = (whole ? host : window_on(host, whole_storage(*host.storage(), host.dtype()))).to(device);
-      }
-      values_[name] = window_on(storage, host.spec()).requires_grad_(input.requires_grad);
-    }
+    NamedTensors on_host;
+    for (const auto& [name, input] : inputs) on_host[name] = input.tensor;
+    for (const auto& [name, moved] : moved_to(device, on_host))
+      values_[name] = moved.requires_grad_(inputs.at(name).requires_grad);
   }
 
-  // The tensors under their names.
-  using Named = std::map<std::string, Tensor>;
+  Interpreter(const NamedTensors& tensors, Device device) : device_(device), values_(tensors.begin(), tensors.end()) {}
 
-  Interpreter(const Named& tensors, Device device) : device_(device), values_(tensors.begin(), tensors.end()) {}
-
-  Named inputs() const {
-    Named all;
+  NamedTensors inputs() const {
+    NamedTensors all;
     for (const auto& [name, input] : values_) all[name] = input.to<Tensor>();
     return all;
   }
 
   // All that `results` will look at.
-  Named wanted_by(const Program& program) const {
-    Named wanted;
+  NamedTensors wanted_by(const Program& program) const {
+    NamedTensors wanted;
     const auto want = [&](const std::string& name) { wanted[name] = tensor(name); };
     std::ranges::for_each(program.outputs, want);
     if (!program.backward) return wanted;
@@ -110,14 +96,7 @@ class Interpreter {
     for (std::size_t i = 0; i < step.arguments.size(); ++i)
       arguments.push_back(argument(step.arguments[i], schema.arguments[i].type));
     const AutoGradMode mode(!step.no_grad);
-    Values flat;
-    for (const Value& result : (*step.op)(arguments)) {
-      if (result.kind() != Value::Kind::TensorList) {
-        flat.push_back(result);
-      } else {
-        result.for_each_tensor([&](const TensorBase& item) { flat.emplace_back(item); });
-      }
-    }
+    const Values flat = flattened((*step.op)(arguments));
     if (flat.size() < step.results.size())
       fail("{} gave {} results, but 'out' names {}", step.op->name(), flat.size(), step.results.size());
     for (std::size_t i = 0; i < step.results.size(); ++i) {
@@ -125,22 +104,23 @@ class Interpreter {
     }
   }
 
-  Named pull(TensorList results, TensorList cotangents, const std::vector<std::string>& to, bool create_graph) const {
+  NamedTensors pull(TensorList results, TensorList cotangents, const std::vector<std::string>& to,
+                    bool create_graph) const {
     const std::vector<Tensor> found =
         autograd::grad(results, tensors(to), cotangents, std::nullopt, create_graph, true);
-    Named gradients;
+    NamedTensors gradients;
     for (std::size_t i = 0; i < to.size(); ++i) gradients[to[i]] = found[i];
     return gradients;
   }
 
-  Named differentiate(const Program::Backward& request) const {
+  NamedTensors differentiate(const Program::Backward& request) const {
     std::vector<Tensor> results;
     std::vector<Tensor> cotangents;
     for (const auto& [result, cotangent] : request.from) {
       results.push_back(tensor(result));
       cotangents.push_back(tensor(cotangent));
     }
-    Named first = pull(results, cotangents, request.to, !request.second.empty());
+    NamedTensors first = pull(results, cotangents, request.to, !request.second.empty());
     if (request.second.empty()) return first;
     results.clear();
     cotangents.clear();
@@ -161,7 +141,7 @@ class Interpreter {
 }  // namespace
 
 ProgramResults run_program(const Program& program, const RunMode& mode) {
-  const auto compiled = compile([&](const Interpreter::Named& inputs) {
+  const auto compiled = compile([&](const NamedTensors& inputs) {
     Interpreter traced(inputs, mode.device);
     traced.run_steps(program);
     return traced.wanted_by(program);

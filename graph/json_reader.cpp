@@ -25,6 +25,17 @@ std::optional<Scalar> as_number(const nlohmann::json& value) {
 
 }  // namespace
 
+nlohmann::json parse_json(std::string_view text, std::string_view what) {
+  try {
+    return nlohmann::json::parse(text, nullptr, true, /*ignore_comments=*/true);
+  } catch (const nlohmann::json::exception& error) {
+    const std::string_view message = error.what();
+    fail("{} is not JSON: {}", what, message.substr(message.find(']') + 2, 300));
+  }
+}
+
+bool JsonReader::is_string() const { return value_->is_string(); }
+
 bool JsonReader::is_null() const { return value_->is_null(); }
 
 bool JsonReader::is_list() const { return value_->is_array(); }
@@ -72,6 +83,11 @@ std::vector<JsonReader> JsonReader::items() const {
   std::vector<JsonReader> all;
   for (const nlohmann::json& item : *value_) all.emplace_back(item, path_ + "[" + to_string(all.size()) + "]");
   return all;
+}
+
+JsonReader JsonReader::item(std::size_t index) const {
+  expect(is_list() && index < value_->size(), "a longer list");
+  return JsonReader((*value_)[index], format("{}[{}]", path_, index));
 }
 
 std::vector<std::pair<std::string, JsonReader>> JsonReader::members() const {

@@ -14,12 +14,16 @@
 
 namespace shunt {
 
+// `what` names the text in the error. Comments are allowed.
+nlohmann::json parse_json(std::string_view text, std::string_view what);
+
 class JsonReader {
  public:
   explicit JsonReader(const nlohmann::json& value, std::string path = "") : value_(&value), path_(std::move(path)) {}
 
   bool is_null() const;
   bool is_list() const;
+  bool is_string() const;
 
   std::string string() const;
   bool boolean() const;
@@ -29,6 +33,7 @@ class JsonReader {
   Dims integers() const;
   std::vector<Scalar> numbers() const;
   std::vector<JsonReader> items() const;
+  JsonReader item(std::size_t index) const;
   std::vector<std::pair<std::string, JsonReader>> members() const;
 
   // Refuses a member that is not among these.

@@ -9,7 +9,6 @@
 #include <shunt/ops/functionalize/functional_form.h>
 #include <shunt/ops/nested/nested.h>
 #include <shunt/ops/records/view.h>
-#include <shunt/ops/shapes/creation.h>
 
 namespace shunt {
 namespace {
@@ -27,13 +26,8 @@ Tensor read_window(const JsonReader& json, const Tensor& storage) {
   const Dims strides = stride ? stride->integers() : Geometry::contiguous(sizes).strides;
   const auto offset_field = json.find("offset");
   const int64_t offset = offset_field ? offset_field->integer() : 0;
-  return json.here([&] {
-    TensorSpec window = fresh_strided(sizes, strides, storage.dtype());
-    if (offset < 0) fail("the offset cannot be negative, but got {}", offset);
-    window.geometry.offset = offset;
-    check_inside_storage(window, *storage.storage());
-    return window_on(storage, window);
-  });
+  return json.here(
+      [&] { return window_on(storage, window_inside(*storage.storage(), sizes, strides, offset, storage.dtype())); });
 }
 
 Tensor read_tensor(const JsonReader& json) {
@@ -164,19 +158,10 @@ Program::Cotangents read_cotangents(const JsonReader& json) {
   return cotangents;
 }
 
-nlohmann::json parse_json(std::string_view text) {
-  try {
-    return nlohmann::json::parse(text, nullptr, true, /*ignore_comments=*/true);
-  } catch (const nlohmann::json::exception& error) {
-    const std::string_view message = error.what();
-    fail("the program is not JSON: {}", message.substr(message.find(']') + 2, 300));
-  }
-}
-
 }  // namespace
 
 Program parse_program(std::string_view json, std::string& name) {
-  const nlohmann::json document = parse_json(json);
+  const nlohmann::json document = parse_json(json, "the program");
   const JsonReader root(document);
   if (const auto named = root.find("name")) name = named->string();
   if (const auto version = root.find("version"); version && version->integer() != kProgramVersion) {

@@ -35,6 +35,19 @@ pkgconfig.generate(
   libraries: [keep_builtins, libshunt_static],
 )
 
+if mpi.found()
+  pkgconfig.generate(
+    name: 'shunt-mpi',
+    description: 'Collectives and data-parallel training for shunt',
+    requires: 'shunt',
+    libraries: '-lshunt_mpi',
+    extra_cflags: '-I${generated}',
+    variables: {'generated': '${prefix}' / get_option('includedir')},
+    uninstalled_variables: {'generated': '${prefix}/backends/mpi'},
+  )
+  meson.override_dependency('shunt-mpi', shunt_mpi)
+endif
+
 cmake_folder = get_option('libdir') / 'cmake/shunt'
 foreach name : ['shunt-config.cmake', 'shunt-config-version.cmake']
   configure_file(

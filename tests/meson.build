@@ -1,4 +1,20 @@
 subdir('benchmarks')
+subdir('models')
+
+# So that lint sees it. The tests build it as its users do.
+scaffold_declarations = custom_target(
+  'scaffold-kernels',
+  input: ['../tools/scaffold/kernels.yaml', schemas],
+  output: ['operators_scaffold.h', 'operators_scaffold.cpp'],
+  command: [shunt_gen, '--name', 'operators', '--out', '@OUTDIR@', '--kernels', '@INPUT@'],
+)
+static_library(
+  'scaffold',
+  files('../tools/scaffold/kernels.cpp', '../tools/scaffold/plugin.cpp', '../tools/scaffold/test.cpp'),
+  scaffold_declarations,
+  dependencies: shunt,
+  override_options: unoptimized,
+)
 
 catch2 = dependency('catch2', required: get_option('tests'))
 rapidcheck = compiler.find_library('rapidcheck', has_headers: 'rapidcheck.h', required: get_option('tests'))
@@ -10,6 +26,7 @@ tests = executable(
   'tests',
   files(
     'backends/cpu_test.cpp',
+    'backends/distributed_test.cpp',
     'backends/fused_test.cpp',
     'backends/lazy_test.cpp',
     'backends/plugin_test.cpp',
@@ -20,7 +37,11 @@ tests = executable(
     'dispatcher/tensor_test.cpp',
     'graph/compile_limits_test.cpp',
     'graph/compile_test.cpp',
+    'graph/exchange_test.cpp',
     'graph/executor_test.cpp',
+    'graph/exporter.cpp',
+    'graph/model_test.cpp',
+    'graph/optim_test.cpp',
     'main.cpp',
     'ops/autograd_test.cpp',
     'ops/bad_arguments_test.cpp',
@@ -46,7 +67,7 @@ tests = executable(
     '-DSHUNT_SOURCE_FOLDER="@0@"'.format(meson.project_source_root()),
     '-DSHUNT_COMPILER="@0@"'.format(' '.join(compiler.cmd_array())),
   ],
-  dependencies: [shunt, catch2, rapidcheck],
+  dependencies: [shunt, catch2, rapidcheck, json, zip],
   override_options: unoptimized,
   build_by_default: false,
 )
@@ -54,7 +75,7 @@ tests = executable(
 programs = [shunt_command, shunt_gen, demo, cnn, custom_operator, functionalize, sequences, capture, accelerator, c_plugin, libshunt_static]
 tags = [
   ['dispatcher', 'codegen', 'ops', 'samples', 'autograd', 'views', 'functionalize', 'nested', 'compile', 'compliance'],
-  ['cpu', 'lazy', 'plugins', 'tools', 'installed', 'examples'],
+  ['cpu', 'lazy', 'plugins', 'models', 'tools', 'installed', 'examples'],
 ]
 foreach tag : tags[0] + tags[1]
   test(tag, tests, args: '[@0@]'.format(tag), depends: programs, timeout: 600)
@@ -62,6 +83,11 @@ endforeach
 foreach target : ['avx2', 'plain']
   test('cpu on ' + target, tests, args: '[cpu],[samples],[nested]', env: {'SHUNT_CPU_TARGET': target}, timeout: 600)
 endforeach
+
+if mpi.found()
+  ranks = executable('ranks', 'backends/ranks.cpp', dependencies: shunt_mpi, override_options: unoptimized)
+  test('distributed', tests, args: '[distributed]', depends: [ranks, data_parallel], timeout: 600, is_parallel: false)
+endif
 
 if nvcc.found()
   cuda_tests = executable(

@@ -12,6 +12,8 @@ namespace shunt::tools {
 
 // `path` is a .json file with one program, or any other file or "-" with one on each line.
 int run_programs(const std::string& path, const RunMode& mode);
+// An exported model, from one safetensors file to another. Without the second, it prints a line of JSON.
+int run_model(const std::string& path, const std::string& inputs, const std::string& outputs, const RunMode& mode);
 // An empty path writes nothing.
 void write_graphs(const Capture& capture, const std::string& dot_path, const std::string& program_path);
 

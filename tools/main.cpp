@@ -31,7 +31,8 @@ int run_command(int argc, char** argv) {
   std::string backend = "cpu";
   std::string functionalize;
   CLI::App* run = app.add_subcommand("run", "Run programs, and print a line of JSON for each");
-  run->add_option("file", path, "A .json file with one program; a .jsonl file, or -, with one on each line")
+  run->add_option("file", path,
+                  "A .json file with one program; a .jsonl file, or -, with one on each line; or a .pt2 model")
       ->required();
   run->add_option("--backend", backend, "Where the tensors live")->capture_default_str();
   CLI::Option* compile = run->add_flag("--compile")->description("Capture each program as graphs, and run those");
@@ -44,6 +45,10 @@ int run_command(int argc, char** argv) {
       ->check(CLI::IsMember({"views", "copies"}))
       ->excludes(compile);
 
+  std::string inputs;
+  std::string outputs;
+  run->add_option("--inputs", inputs, "A safetensors file with the model's inputs, under their names in the export");
+  run->add_option("--outputs", outputs, "The safetensors file to write the model's outputs to (default: print them)");
   std::string profile_path;
   run->add_option("--profile", profile_path, "Write a trace for Perfetto to this file, and a table to standard error");
 
@@ -117,7 +122,10 @@ int run_command(int argc, char** argv) {
     mode.inspect = [&](const shunt::Capture& capture) { shunt::tools::write_graphs(capture, dot_path, saved_path); };
   std::optional<shunt::Profiler> profiler;
   if (!profile_path.empty()) profiler.emplace();
-  const int status = shunt::tools::run_programs(path, mode);
+  const bool is_model = path.ends_with(".pt2");
+  if (!is_model && !(inputs + outputs).empty()) shunt::fail("--inputs and --outputs are for a .pt2 model");
+  const int status =
+      is_model ? shunt::tools::run_model(path, inputs, outputs, mode) : shunt::tools::run_programs(path, mode);
   if (profiler) {
     shunt::write_file(profile_path, profiler->trace());
     std::cerr << profiler->table() << to_string(shunt::fallback_report());

@@ -22,14 +22,7 @@ Json input_json(const Tensor& tensor) {
 
 // What the CPU gives, with lists flattened. Nothing if it refuses.
 Values flat_results(const Operator& op, const Values& arguments) try {
-  Values flat;
-  for (const Value& result : op(changed(arguments, [](const Tensor& tensor) { return tensor.clone(); }))) {
-    if (result.kind() != Value::Kind::TensorList)
-      flat.push_back(result);
-    else
-      result.for_each_tensor([&](const TensorBase& item) { flat.emplace_back(item); });
-  }
-  return flat;
+  return flattened(op(changed(arguments, [](const Tensor& tensor) { return tensor.clone(); })));
 } catch (const Error&) {
   return {};
 }

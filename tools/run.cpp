@@ -6,7 +6,10 @@
 
 #include <shunt/graph/files.h>
 #include <shunt/graph/json_writer.h>
+#include <shunt/graph/models/model.h>
+#include <shunt/graph/models/safetensors.h>
 #include <shunt/graph/print.h>
+#include <shunt/ops/autograd/grad_mode.h>
 
 #include "commands.h"
 
@@ -35,6 +38,11 @@ Json describe(const ProgramResults& results, bool with_gradients) {
   return described;
 }
 
+void print_line(const Json& line) {
+  std::cout << line.dump(-1, ' ', false, Json::error_handler_t::replace) << '\n' << std::flush;
+  if (!std::cout) fail("cannot write the results");
+}
+
 // Prints one line, and tells whether the program succeeded.
 bool run_one(std::string_view text, const RunMode& mode) {
   std::string name;
@@ -48,8 +56,7 @@ bool run_one(std::string_view text, const RunMode& mode) {
     line["error"] = {{"kind", lacking ? "unsupported" : "invalid"}, {"message", problem.what()}};
   }
   line["name"] = name;
-  std::cout << line.dump(-1, ' ', false, Json::error_handler_t::replace) << '\n' << std::flush;
-  if (!std::cout) fail("cannot write the results");
+  print_line(line);
   return !line.contains("error");
 }
 
@@ -60,6 +67,28 @@ void write_graphs(const Capture& capture, const std::string& dot_path, const std
   if (dot_path.empty()) return;
   write_file(dot_path,
              to_dot(capture.forward, "forward") + (capture.backward ? to_dot(*capture.backward, "backward") : ""));
+}
+
+int run_model(const std::string& path, const std::string& inputs, const std::string& outputs, const RunMode& mode) {
+  const NamedTensors given = inputs.empty() ? NamedTensors() : moved_to(mode.device, load_safetensors(inputs));
+  const Model model = Model(path).to(mode.device);
+  const NoGradGuard no_grad;
+  const NamedTensors results = synchronized(mode.device, [&] {
+    std::optional<FunctionalizeGuard> guard;
+    if (mode.functionalize) guard.emplace(*mode.functionalize);
+    if (!mode.compile) return model(given);
+    const auto compiled = compile(model);
+    if (mode.inspect) mode.inspect(compiled.capture(given));
+    return compiled(given);
+  });
+  if (!outputs.empty()) {
+    save_safetensors(outputs, results);
+    return 0;
+  }
+  ProgramResults printed;
+  printed.outputs.insert(results.begin(), results.end());
+  print_line(describe(printed, false));
+  return 0;
 }
 
 int run_programs(const std::string& path, const RunMode& mode) {

@@ -137,6 +137,7 @@ class BoxedCall : ShuntCall {
       case Value::Kind::Device: return integer(value.to<Device>().index());
       case Value::Kind::String: {
         const auto text = value.to<std::string_view>();
+        // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): its length goes along.
         return {SHUNT_STRING, static_cast<std::uint32_t>(text.size()), {.string = text.data()}};
       }
       case Value::Kind::IntList: return box_list<IntArrayRef>(value);

@@ -43,4 +43,12 @@ template <class... Parts>
   throw Error(ErrorKind::Unsupported, shunt::format(pattern, parts...));
 }
 
+// Runs an action, and opens the message of its error with a place, such as a file's name.
+template <class Place, class Action>
+decltype(auto) with_context(const Place& place, const Action& action) try {
+  return action();
+} catch (const Error& error) {
+  throw Error(error.kind(), shunt::format("{}: {}", place, error.what()));
+}
+
 }  // namespace shunt

@@ -63,6 +63,13 @@ Tensor composite::to(const Tensor& self, ScalarType dtype, bool non_blocking, bo
   return composite::to(self, self.device(), dtype, non_blocking, copy, memory_format);
 }
 
+Tensor composite::to(const Tensor& self, optional<ScalarType> dtype, optional<Layout> /*layout*/,
+                     optional<Device> device, optional<bool> /*pin_memory*/, bool non_blocking, bool copy,
+                     optional<MemoryFormat> memory_format) {
+  return composite::to(self, device.value_or(self.device()), dtype.value_or(self.dtype()), non_blocking, copy,
+                       memory_format);
+}
+
 Tensor composite::contiguous(const Tensor& self, MemoryFormat memory_format) {
   if (self.is_contiguous(memory_format)) return self;
   if (memory_format == MemoryFormat::Preserve) fail("preserve_format names no layout to bring the tensor into");

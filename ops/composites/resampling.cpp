@@ -122,6 +122,14 @@ struct Resizing {
     step = scale_factors ? 1 / (*scale_factors)[d] : static_cast<double>(from) / static_cast<double>(to);
   }
 
+  // Of an output pixel, in the input.
+  double place_of(int64_t target, bool align_corners) const {
+    const auto index = static_cast<double>(target);
+    if (to == from) return index;
+    if (!align_corners) return ((index + 0.5) * step) - 0.5;
+    return index * static_cast<double>(from - 1) / std::max(static_cast<double>(to - 1), 1.0);
+  }
+
   int64_t from;
   int64_t to;
   double step;  // In the input, from one output pixel to the next.
@@ -194,15 +202,34 @@ Tensor composite::upsample_bilinear2d(const Tensor& input, OptionalIntArrayRef o
   for (const int64_t d : {0, 1}) {
     const Resizing resizing(input, d, output_size, scale_factors);
     Taps& taps = maps.emplace_back(resizing.from, resizing.to);
-    const auto last = static_cast<double>(resizing.from - 1);
     for (int64_t target = 0; target < resizing.to; ++target) {
-      const auto index = static_cast<double>(target);
-      double place = align_corners ? index * last / std::max(static_cast<double>(resizing.to - 1), 1.0)
-                                   : ((index + 0.5) * resizing.step) - 0.5;
-      place = resizing.to == resizing.from ? index : std::clamp(place, 0.0, last);
+      const double place =
+          std::clamp(resizing.place_of(target, align_corners), 0.0, static_cast<double>(resizing.from - 1));
       const double fraction = place - std::floor(place);
       taps.add(target, static_cast<int64_t>(place), 1 - fraction);
       if (fraction > 0) taps.add(target, static_cast<int64_t>(place) + 1, fraction);
+    }
+  }
+  return resample(input, maps);
+}
+
+Tensor composite::upsample_bicubic2d(const Tensor& input, OptionalIntArrayRef output_size, bool align_corners,
+                                     OptionalArrayRef<double> scale_factors) {
+  check_floating(input, "input");
+  // Keys' kernel, with a = -3/4.
+  const auto weight = [](double x) {
+    return x <= 1 ? (((1.25 * x) - 2.25) * x * x) + 1 : -0.75 * (x - 1) * (x - 2) * (x - 2);
+  };
+  Maps maps;
+  for (const int64_t d : {0, 1}) {
+    const Resizing resizing(input, d, output_size, scale_factors);
+    Taps& taps = maps.emplace_back(resizing.from, resizing.to);
+    for (int64_t target = 0; target < resizing.to; ++target) {
+      const double place = resizing.place_of(target, align_corners);
+      const auto below = static_cast<int64_t>(std::floor(place));
+      for (int64_t source = below - 1; source <= below + 2; ++source)
+        taps.add(target, std::clamp<int64_t>(source, 0, resizing.from - 1),
+                 weight(std::abs(place - static_cast<double>(source))));
     }
   }
   return resample(input, maps);

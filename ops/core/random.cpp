@@ -14,10 +14,18 @@ constinit thread_local DeferredDrawsGuard* deferring = nullptr;
 
 }  // namespace
 
-void manual_seed(std::uint64_t seed) {
-  if (deferring != nullptr) unsupported("manual_seed: a graph cannot hold it; call it outside the compiled function");
+void manual_seed(std::uint64_t seed) { set_random_position({static_cast<std::int64_t>(seed), 0}); }
+
+RandomPosition random_position() {
   const std::scoped_lock lock(mutex);
-  position = {static_cast<std::int64_t>(seed), 0};
+  return position;
+}
+
+void set_random_position(RandomPosition next) {
+  if (deferring != nullptr)
+    unsupported("a graph cannot restart the random stream; do that outside the compiled function");
+  const std::scoped_lock lock(mutex);
+  position = next;
 }
 
 NoDrawsGuard::NoDrawsGuard() { ++forbidding_guards; }

@@ -14,6 +14,10 @@ struct RandomPosition {
   std::int64_t draw;
 };
 
+// Where the stream stands, to go on from there in another run.
+RandomPosition random_position();
+void set_random_position(RandomPosition next);
+
 // In its scope, taking a position is an Unsupported error: a call that is only being described must not use one up.
 class NoDrawsGuard {
  public:

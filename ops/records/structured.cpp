@@ -26,15 +26,13 @@ const StructuredForms* structured_forms(const Operator& op) {
   return shared != nullptr ? shared->get() : nullptr;
 }
 
-StructuredForms forms_to_fill(std::string_view name, Backend backend, Location where) try {
-  const StructuredForms* described = structured_forms(Operator::find(name));
+StructuredForms forms_to_fill(std::string_view name, Backend backend, Location where) {
+  const StructuredForms* described = structured_forms(*with_context(where, [&] { return &Operator::find(name); }));
   if (described == nullptr)
-    fail("{} has no shape rule, so its kernel makes its own results; use register_kernel", name);
+    fail("{}: {} has no shape rule, so its kernel makes its own results; use register_kernel", where, name);
   StructuredForms forms = *described;
   forms.backend = backend;
   return forms;
-} catch (const Error& error) {
-  throw Error(error.kind(), format("{}: {}", where, error.what()));
 }
 
 // A backend's way to make pointwise kernels.

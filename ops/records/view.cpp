@@ -2,6 +2,7 @@
 #include <shunt/ops/autograd/history.h>
 #include <shunt/ops/autograd/view_nodes.h>
 #include <shunt/ops/records/view.h>
+#include <shunt/ops/shapes/creation.h>
 #include <shunt/ops/views/view_path.h>
 
 namespace shunt {
@@ -105,6 +106,15 @@ void check_inside_storage(const TensorSpec& window, const Storage& storage) {
   if (window.geometry.extent() > available) {
     fail("{} need {} elements, but the storage has {}", window.geometry, window.geometry.extent(), available);
   }
+}
+
+TensorSpec window_inside(const Storage& storage, IntArrayRef sizes, IntArrayRef strides, int64_t offset,
+                         ScalarType dtype) {
+  TensorSpec window = fresh_strided(sizes, strides, dtype);
+  if (offset < 0) fail("the offset cannot be negative, but got {}", offset);
+  window.geometry.offset = offset;
+  check_inside_storage(window, storage);
+  return window;
 }
 
 Registration define_view(const Record& record, ErasedFunction rule, const ViewAdapters& adapters) {

@@ -33,6 +33,9 @@ const ViewKernels* view_family(const Operator& op);
 
 // Refuses a window that reaches outside the storage.
 void check_inside_storage(const TensorSpec& window, const Storage& storage);
+// From numbers that nobody has checked.
+TensorSpec window_inside(const Storage& storage, IntArrayRef sizes, IntArrayRef strides, int64_t offset,
+                         ScalarType dtype);
 
 template <class Function>
 class View;

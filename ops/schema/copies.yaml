@@ -42,6 +42,12 @@ operators:
   nested: composite
   samples: ["f32[2,3], float64", "i64[3], int64", "f32[2], 'cpu', float64"]
 
+- func: to.dtype_layout(Tensor(a) self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, bool non_blocking=False, bool copy=False, MemoryFormat? memory_format=None) -> Tensor(a)
+  doc: The same, where what is not named stays as it is.
+  dispatch: {CompositeImplicitAutograd: to}
+  nested: composite
+  samples: ["f32[2,3], dtype=float64", "i64[3]"]
+
 - func: contiguous(Tensor(a) self, *, MemoryFormat memory_format=contiguous_format) -> Tensor(a)
   doc: self if it is already laid out in that format, else a copy that is.
   variants: [method]

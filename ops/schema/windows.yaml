@@ -165,6 +165,11 @@ operators:
   dispatch: {CompositeImplicitAutograd: upsample_bilinear2d}
   samples: ["f32[1,1,2,3], [3,5], True, None", "f32[1,1,2,2], None, False, [2.,1.5]"]
 
+- func: upsample_bicubic2d.vec(Tensor input, SymInt[]? output_size, bool align_corners, float[]? scale_factors) -> Tensor
+  doc: Resizes images by cubic convolution along each dimension.
+  dispatch: {CompositeImplicitAutograd: upsample_bicubic2d}
+  samples: ["f32[1,1,2,3], [3,5], True, None", "f32[1,1,4,2], None, False, [0.5,1.5]"]
+
 - func: grid_sampler_2d(Tensor input, Tensor grid, int interpolation_mode, int padding_mode, bool align_corners) -> Tensor
   doc: Samples images at points between -1 and 1; bilinear (0), nearest (1) or bicubic (2); outside lie zeros (0), the border (1) or a reflection (2).
   dispatch: {CompositeImplicitAutograd: grid_sampler_2d}

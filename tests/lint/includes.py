@@ -7,6 +7,7 @@ import sys
 
 ORDER = ["dispatcher", "ops", "graph", "backends", "tools"]
 MAY_INCLUDE = {part: ORDER[: index + 1] for index, part in enumerate(ORDER)} | {"codegen": ["dispatcher"]}
+MAY_INCLUDE["tools"] += ["shunt.h"]
 INCLUDE = re.compile(r'#\s*include\s*(?:<shunt/([\w.]+)|"(\.\.)/)')
 
 

@@ -55,13 +55,13 @@ def digest(path: pathlib.Path) -> bytes:
 
 def tidy(entry: dict[str, str], inputs: list[pathlib.Path], cache: pathlib.Path) -> bool:
     source = (BUILD / entry["file"]).resolve()
-    settings = [pathlib.Path(__file__), *(p for f in source.parents if (p := f / ".clang-tidy").exists())]
-    command = entry["command"].replace(str(ROOT), "")
+    flags = [flag.strip("'") for flag in re.findall(r"(?:'[^']*'|\S)+", entry["command"]) if KEPT.match(flag)]
+    arguments = ["-std=c11" if source.suffix == ".c" else "-std=c++20", *FLAGS, *flags]
+    settings = [path for folder in source.parents if (path := folder / ".clang-tidy").exists()]
+    command = " ".join(arguments).replace(str(ROOT), "")
     passed = cache / hashlib.sha256(command.encode() + b"".join(map(digest, [*inputs, *settings]))).hexdigest()
     if passed.exists():
         return True
-    flags = [flag for flag in re.findall(r"(?:'[^']*'|\S)+", entry["command"]) if KEPT.match(flag)]
-    arguments = ["-std=c++20", *FLAGS, *(flag.strip("'") for flag in flags)]
     run = subprocess.run(
         ["clang-tidy-19", "--quiet", source, "--", *arguments], cwd=BUILD, capture_output=True, text=True, check=False
     )

@@ -47,7 +47,9 @@ Step draw_step(const Tensor& x) {
   const Tensor dense = randn(sizes, x.options());
   const Tensor weight = randn({3, std::max<int64_t>(x.sizes().back(), 0)}, x.options());
   const int64_t start = draw(-2, 1);
-  const auto step = [&](const std::string& name, auto run) { return Step{format("{} ({}, {})", name, a, b), run}; };
+  const auto step = [&](const std::string& name, const auto& run) {
+    return Step{format("{} ({}, {})", name, a, b), run};
+  };
   std::vector<Step> steps{
       step("transpose", [=](const Tensor& t, int64_t n) { return t.transpose(a + n, b + n); }),
       step("slice", [=](const Tensor& t, int64_t n) { return t.slice(a + n, start, {}, 1 + (b % 2)); }),
