@@ -26,7 +26,7 @@ struct Progress {
   std::size_t op = 0;
   std::size_t trial = 0;
   int problems = 0;
-  bool in_trial = false;
+  bool is_checking = false;
   std::optional<int> ended_by;  // The status of a child that did not return from that trial.
   bool wants_new_child = false;
   bool finished = false;
@@ -51,12 +51,17 @@ class Checker {
     synchronize(device_);
     std::erase_if(chosen_, [&](const Operator* op) { return op->name().find(options.word) == std::string::npos; });
     if (chosen_.empty()) fail("no operator has '{}' in its name", options.word);
+    const auto [part, parts] = options.part;
+    if (part > parts) fail("there is no part {} of {}", part, parts);
+    const std::size_t count = chosen_.size();
+    chosen_ = {chosen_.data() + (count * (part - 1) / parts), chosen_.data() + (count * part / parts)};
     // The causes of failures then come before their effects.
     std::ranges::stable_partition(
         chosen_, [&](const Operator* op) { return how_served(*op, device_.backend()) == Served::Natively; });
   }
 
   int run() {
+    progress_.is_checking = true;
     for (; progress_.op < chosen_.size(); ++progress_.op) {
       const Operator& op = *chosen_[progress_.op];
       if (isatty(STDERR_FILENO) != 0)
@@ -75,6 +80,8 @@ class Checker {
                                 : progress_.passing.at(static_cast<int>(how_served(op, device_.backend()))));
       progress_.trial = progress_.problems = 0;
     }
+    progress_.is_checking = false;
+    if (progress_.ended_by) fail("after the last call, {}", describe_end(*progress_.ended_by, options_.patience));
     const auto [native, composite, fallback] = progress_.passing;
     std::cout << fmt::format("{:<80}\n  native    {:>5}\n  composite {:>5}\n  fallback  {:>5}\n  failing   {:>5}\n",
                              format("{} operators on {}, in {} calls:", chosen_.size(), device_, progress_.calls),
@@ -87,11 +94,9 @@ class Checker {
  private:
   std::optional<std::string> problem_in(const Trial& trial) {
     ++progress_.calls;
-    progress_.in_trial = true;
     alarm(options_.in_process ? 0 : options_.patience);
     std::optional<std::string> problem = trial.problem_on(device_);
     alarm(0);
-    progress_.in_trial = false;
     return problem;
   }
 
@@ -134,8 +139,9 @@ int check_backend(const CheckOptions& options) {
     if (child == 0) return Checker(options, progress).run();
     int status = 0;
     if (child < 0 || waitpid(child, &status, 0) < 0) fail("cannot start a process; pass --in-process");
+    const bool was_checking = std::exchange(progress.is_checking, false);
     if (std::exchange(progress.wants_new_child, false)) continue;
-    if (std::exchange(progress.in_trial, false)) {
+    if (was_checking && !progress.ended_by) {
       progress.ended_by = status;
     } else if (WIFEXITED(status) && (progress.finished || WEXITSTATUS(status) != 0)) {
       return WEXITSTATUS(status);

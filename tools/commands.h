@@ -30,6 +30,7 @@ int check_compliance(const std::string& word);
 struct CheckOptions {
   std::function<Device()> open;  // Loads the plug-ins. Each process that runs kernels calls it for itself.
   std::string word;
+  std::pair<int, int> part{1, 1};  // Of so many equal ones.
   std::filesystem::path failures;  // The folder for programs that replay them.
   int patience;                    // In seconds, for one call.
   bool in_process;

@@ -86,6 +86,9 @@ int run_command(int argc, char** argv) {
   check->add_option("--timeout", checking.patience, "Seconds after which one call counts as hung")
       ->capture_default_str()
       ->check(CLI::PositiveNumber);
+  check->add_option("--part", checking.part, "Only this part of so many, as in 2/8")
+      ->delimiter('/')
+      ->check(CLI::PositiveNumber);
   check->add_flag("--in-process", checking.in_process, "For a debugger: run no kernel in a process of its own");
 
   CLI::App* scaffold = app.add_subcommand("new-backend", "Write a Meson project with a backend that works");

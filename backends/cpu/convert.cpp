@@ -106,6 +106,8 @@ void move_block(const Block& to, const Block& from, int64_t rows, int64_t column
   for (int64_t row = 0; row < rows; ++row, target += to.row_stride, source += from.row_stride) {
     if (to_step == 1 && from_step == -1) {
       for (int64_t i = 0; i < columns; ++i) target[i] = source[-i];
+    } else if (to_step == 1 && from_step == 2) {
+      for (int64_t i = 0; i < columns; ++i) target[i] = source[2 * i];
     } else if (to_step != 1 || from_step > 1 || from_step < 0) {
       for (int64_t i = 0; i < columns; ++i) target[i * to_step] = source[i * from_step];
     } else if (from_step == 0) {

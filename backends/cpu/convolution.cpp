@@ -9,6 +9,7 @@
 #include <shunt/backends/cpu/offsets.h>
 #include <shunt/backends/cpu/reductions.h>
 #include <shunt/backends/cpu/threads.h>
+#include <shunt/backends/cpu/winograd.h>
 #include <shunt/ops/core/lane_types.h>
 #include <shunt/ops/core/make_tensor.h>
 #include <shunt/ops/shapes/windows.h>
@@ -100,9 +101,13 @@ HWY_INLINE void for_each_windows(const Plan& plan, const T* image, int64_t first
       if (apart == 2) {
         const int64_t span = (2 * step.count) - 1;
         return visit(column + i, step, [=](int64_t tap) SHUNT_VECTOR {
+          if (span == (2 * kLanes) - 1) {
+            const auto high = hn::DupOdd(Pack<T>::load(from + tap + kLanes - 1).raw);
+            return Pack<T>(hn::ConcatEven(Tag<T>(), high, Pack<T>::load(from + tap).raw));
+          }
           const Pack<T> low = Pack<T>::load(from + tap, std::min(span, kLanes));
-          return Pack<T>(hn::ConcatEven(
-              low.kTag, Pack<T>::load(from + tap + kLanes, std::max<int64_t>(span - kLanes, 0)).raw, low.raw));
+          const Pack<T> high = span > kLanes ? Pack<T>::load(from + tap + kLanes, span - kLanes) : low;
+          return Pack<T>(hn::ConcatEven(Tag<T>(), high.raw, low.raw));
         });
       }
 #endif
@@ -115,18 +120,50 @@ HWY_INLINE void for_each_windows(const Plan& plan, const T* image, int64_t first
   });
 }
 
+// Its rows have room for one more pack, so that only whole ones need be stored.
+template <class T>
+struct Panel : Matrix<T> {
+  Panel(int64_t rows, int64_t columns)
+      : Matrix<T>{nullptr, columns + static_cast<int64_t>(64 / sizeof(T)), 1},
+        memory(allocate({Geometry::contiguous(rows * this->row_stride), scalar_type_of<T>}, kCPU)) {
+    this->data = memory.raw_data<T>();
+  }
+
+  Tensor memory;
+};
+
 template <class T>
 void gather_panel(const Plan& plan, const T* image, int64_t first, int64_t width, Matrix<T> panel) {
-  for_each_windows(plan, image, first, width, [&](int64_t column, auto step, const auto& read) SHUNT_VECTOR {
+  for_each_windows(plan, image, first, width, [&](int64_t column, auto /*step*/, const auto& read) SHUNT_VECTOR {
     const int64_t stride = panel.row_stride;
-    for (T* to = panel.at(0, column); const int64_t tap : plan.taps)
-      step.store(read(tap), std::exchange(to, to + stride));
+    for (T* to = panel.at(0, column); const int64_t tap : plan.taps) read(tap).store(std::exchange(to, to + stride));
   });
 }
 
 // With one output channel in a group, as in a depthwise convolution, a panel would be read only once.
 template <class T>
 void weigh_windows(const Plan& plan, const T* image, const T* weights, T* output, bool biased) {
+  constexpr int64_t kLanes = Pack<T>::kLanes;
+  // Four sums at a time do not wait for each other. The last four may overlap the ones before.
+  if (plan.step == 1 && plan.line_length >= 4 * kLanes) {
+    const Pack<T> bias = biased ? *output : 0;
+    for (const int64_t line : plan.lines) {
+      for (int64_t next = 0; next < plan.line_length; next += 4 * kLanes) {
+        const int64_t first = std::min(next, plan.line_length - (4 * kLanes));
+        std::array<Pack<T>, 4> sums{bias, bias, bias, bias};
+        for (const T* weight = weights; const int64_t tap : plan.taps) {
+          const Pack<T> factor = *weight++;
+#pragma GCC unroll 4
+          for (int64_t k = 0; k < 4; ++k)
+            sums[k] = sums[k] + (Pack<T>::load(image + line + first + tap + (k * kLanes)) * factor);
+        }
+#pragma GCC unroll 4
+        for (int64_t k = 0; k < 4; ++k) sums[k].store(output + first + (k * kLanes));
+      }
+      output += plan.line_length;
+    }
+    return;
+  }
   for_each_windows(plan, image, 0, plan.positions, [&](int64_t column, auto step, const auto& read) SHUNT_VECTOR {
     Pack<T> sum = biased ? step.load(output + column) : 0;
     for (const T* weight = weights; const int64_t tap : plan.taps) sum = sum + (read(tap) * *weight++);
@@ -182,8 +219,7 @@ void forward(const Planes<T>& planes, bool biased) {
   }
   const int64_t tiles = (plan.positions + kWidth - 1) / kWidth;
   parallel_for(plan.samples * plan.groups * tiles, (planes.cost() / tiles) + 1, [&](int64_t begin, int64_t end) {
-    pool::Vector<T> memory(plan.depth * kWidth);
-    const Matrix<T> panel{memory.data(), kWidth, 1};
+    const Panel<T> panel(plan.depth, kWidth);
     for (int64_t task = begin; task < end; ++task) {
       const int64_t plane = task / tiles;
       const int64_t first = task % tiles * kWidth;
@@ -199,8 +235,7 @@ void to_input(const Planes<T>& planes) {
   constexpr int64_t kWidth = Planes<T>::kWidth;
   const Plan& plan = planes.plan;
   parallel_for(plan.samples * plan.groups, planes.cost(), [&](int64_t begin, int64_t end) {
-    pool::Vector<T> memory(plan.depth * kWidth);
-    const Matrix<T> panel{memory.data(), kWidth, 1};
+    const Panel<T> panel(plan.depth, kWidth);
     for (int64_t plane = begin; plane < end; ++plane) {
       for (int64_t first = 0; first < plan.positions; first += kWidth) {
         const int64_t width = std::min(kWidth, plan.positions - first);
@@ -219,8 +254,7 @@ void to_weight(const Planes<T>& planes) {
   const Plan& plan = planes.plan;
   const int64_t parts = planes.weights.size(0);
   parallel_for(parts * plan.groups, (planes.cost() * plan.samples / parts) + 1, [&](int64_t begin, int64_t end) {
-    pool::Vector<T> memory(plan.depth * kWidth);
-    const Matrix<T> panel{memory.data(), kWidth, 1};
+    const Panel<T> panel(plan.depth, kWidth);
     for (int64_t task = begin; task < end; ++task) {
       const Matrix<T> sum{planes.weights.template raw_data<T>() + (task * plan.outputs * plan.depth), plan.depth, 1};
       for (int64_t plane = task; plane < plan.samples * plan.groups; plane += parts * plan.groups) {
@@ -293,12 +327,16 @@ HWY_EXPORT(weight_gradient);
 
 void convolve(const Tensor& input, const Tensor& weight, const std::optional<Tensor>& bias, IntArrayRef stride,
               IntArrayRef padding, IntArrayRef dilation, int64_t groups, const Tensor& result) {
-  HWY_DYNAMIC_DISPATCH(output_of)(input, weight, bias, {stride, padding, dilation, groups}, result);
+  const Convolution convolution{stride, padding, dilation, groups};
+  if (!convolve_by_winograd(input, weight, bias, convolution, false, result))
+    HWY_DYNAMIC_DISPATCH(output_of)(input, weight, bias, convolution, result);
 }
 
 void convolve_input(const Tensor& grad_output, const Tensor& weight, IntArrayRef /*input_size*/, IntArrayRef stride,
                     IntArrayRef padding, IntArrayRef dilation, int64_t groups, const Tensor& result) {
-  HWY_DYNAMIC_DISPATCH(input_gradient)(grad_output, weight, {stride, padding, dilation, groups}, result);
+  const Convolution convolution{stride, padding, dilation, groups};
+  if (!convolve_by_winograd(grad_output, weight, std::nullopt, convolution, true, result))
+    HWY_DYNAMIC_DISPATCH(input_gradient)(grad_output, weight, convolution, result);
 }
 
 void convolve_weight(const Tensor& grad_output, const Tensor& input, IntArrayRef /*weight_size*/, IntArrayRef stride,

@@ -43,25 +43,35 @@ HWY_INLINE void store_result(Mask<T> mask, void* result, int64_t index, Step ste
   } else {
     hn::StoreU(hn::TruncateTo(narrow, ones), narrow, bytes.data());
   }
-  std::memcpy(static_cast<std::uint8_t*>(result) + index, bytes.data(), step.count);
+  std::memcpy(static_cast<std::uint8_t*>(result) + index, bytes.data(),
+              std::min<std::size_t>(step.count, bytes.size()));
 }
 
 // A repeated input is read from one pack again and again, so one loop serves every mix of tensors and numbers.
 // Lanes past the end hold 1, which every operator takes.
 template <class Element, class T, std::size_t... kInput>
 void element_loop(void* result, const Stream* inputs, int64_t count) {
-  std::array<std::array<T, Pack<T>::kLanes>, sizeof...(kInput)> repeated;
-  (Pack<T>(*static_cast<const T*>(inputs[kInput].data)).store(repeated[kInput].data()), ...);
+  constexpr int64_t kLanes = Pack<T>::kLanes;
+  std::array<std::array<T, 2 * kLanes>, sizeof...(kInput)> repeated;
+  for (const int64_t half : {int64_t{0}, kLanes})
+    (Pack<T>(*static_cast<const T*>(inputs[kInput].data)).store(&repeated[kInput][half]), ...);
   const std::array from{
       (inputs[kInput].repeats ? repeated[kInput].data() : static_cast<const T*>(inputs[kInput].data))...};
   const std::array moves{(inputs[kInput].repeats ? int64_t{0} : ~int64_t{0})...};
   // A long run begins with as few elements as bring the result to a whole cache line, and most likely the inputs too.
   const auto misaligned = static_cast<int64_t>(-reinterpret_cast<std::uintptr_t>(result) % sizeof(Pack<T>) / sizeof(T));
-  for (int64_t first = 0, end = count >= 16 * Pack<T>::kLanes && misaligned > 0 ? misaligned : count; first < count;
-       first = std::exchange(end, count)) {
-    for_each_pack<T>(end - first, [&](int64_t i, auto step) SHUNT_VECTOR {
-      store_result(Element()(step.load(from[kInput] + ((first + i) & moves[kInput]), 1)...), result, first + i, step);
-    });
+  for (int64_t i = 0, end = count >= 16 * kLanes && misaligned > 0 ? misaligned : count; i < count; end = count) {
+    for (; i + (2 * kLanes) <= end; i += 2 * kLanes) {
+      const auto first = Element()(Pack<T>::load(from[kInput] + (i & moves[kInput]))...);
+      const auto second = Element()(Pack<T>::load(from[kInput] + (i & moves[kInput]) + kLanes)...);
+      store_result(first, result, i, WholeStep<T>());
+      store_result(second, result, i + kLanes, WholeStep<T>());
+    }
+    while (i < end) {
+      const LastStep<T> step{std::min(kLanes, end - i)};
+      store_result(Element()(step.load(from[kInput] + (i & moves[kInput]), 1)...), result, i, step);
+      i += step.count;
+    }
   }
 }
 

@@ -1,5 +1,7 @@
-// The result is cut into blocks by its sizes alone, and threads share the blocks. LIBXSMM multiplies a block with
-// code that it makes for just those sizes; BLIS takes over where it cannot.
+// The result is cut into blocks by its sizes alone, and threads share the blocks. With AVX-512, LIBXSMM multiplies a
+// block with code that it makes for just those sizes. Its AVX2 code is slower than tiles.cpp, which does the rest.
+#include <shunt/backends/cpu/target.h>
+
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -16,6 +18,7 @@
 #endif
 
 #include <shunt/backends/cpu/threads.h>
+#include <shunt/backends/cpu/tiles.h>
 
 namespace shunt::cpu {
 namespace {
@@ -26,26 +29,13 @@ auto of_type(ForFloat* for_float, ForDouble* for_double) {
   return std::get<std::same_as<T, float> ? 0 : 1>(std::pair(for_float, for_double));
 }
 
-template <std::integral T>
-void multiply(const Product<T>& p) {
-  for (int64_t row = 0; row < p.rows; ++row) {
-    T* sums = p.c.at(row, 0);
-    if (!p.accumulate) std::fill_n(sums, p.columns, 0);
-    for (int64_t k = 0; k < p.depth; ++k) {
-      const T factor = *p.a.at(row, k);
-      const T* terms = p.b.at(k, 0);
-      for (int64_t column = 0; column < p.columns; ++column) sums[column] += factor * terms[column];
-    }
-  }
-}
-
-template <std::floating_point T>
-void multiply_with_blis(const Product<T>& p) {
-  T one = 1;
-  T kept = p.accumulate ? 1 : 0;
-  of_type<T>(bli_sgemm, bli_dgemm)(BLIS_NO_TRANSPOSE, BLIS_NO_TRANSPOSE, p.rows, p.columns, p.depth, &one,
-                                   const_cast<T*>(p.a.data), p.a.row_stride, p.a.column_stride,
-                                   const_cast<T*>(p.b.data), p.b.row_stride, 1, &kept, p.c.data, p.c.row_stride, 1);
+bool uses_libxsmm() {
+#ifdef SHUNT_HAS_LIBXSMM
+  static const bool has_avx512 = target_name() == "AVX3";
+  return has_avx512;
+#else
+  return false;
+#endif
 }
 
 #ifdef SHUNT_HAS_LIBXSMM
@@ -94,12 +84,14 @@ auto find_kernel(const Product<T>& p) {
 }
 #endif
 
-template <std::floating_point T>
-void multiply(const Product<T>& p) {
+template <class T>
+void multiply(const Product<T>& p, Upcoming upcoming = {}) {
 #ifdef SHUNT_HAS_LIBXSMM
-  if (const auto kernel = find_kernel(p)) return kernel(p.b.data, p.a.data, p.c.data);
+  if constexpr (std::floating_point<T>) {
+    if (const auto kernel = uses_libxsmm() ? find_kernel(p) : nullptr) return kernel(p.b.data, p.a.data, p.c.data);
+  }
 #endif
-  multiply_with_blis(p);
+  multiply_in_tiles(p, upcoming);
 }
 
 // Memory for a copy of a block, taken when it is first needed.
@@ -128,12 +120,15 @@ class Scratch {
   T* data_ = nullptr;
 };
 
-// A panel of b, kDepth x kWidth, stays in the first-level cache while the rows of a pass by.
+// A panel of b, most_depth() x kWidth, stays in the cache while up to most_height() rows of a pass by.
 template <class T>
 constexpr int64_t kWidth = 256 / sizeof(T);
-constexpr int64_t kDepth = 256;
-constexpr int64_t kHeight = 384;
+constexpr int64_t kShortBand = 384;
+int64_t most_depth() { return uses_libxsmm() ? 256 : 512; }
+int64_t most_height() { return uses_libxsmm() ? kShortBand : 1200; }
+constexpr int64_t kLeastLayer = 256;
 constexpr int64_t kFewVectors = 4;
+constexpr int64_t kFewRows = 8;
 
 template <class T>
 bool has_contiguous_rows(Matrix<const T> matrix, int64_t columns) {
@@ -161,7 +156,16 @@ int64_t part_size(int64_t total, int64_t most, int64_t unit) {
 // Some rows of the result, in the columns from `first` to `last`.
 template <class T>
 void multiply_band(const Product<T>& p, int64_t first, int64_t last, Scratch<T>& a_copy, Scratch<T>& b_copy) {
-  const int64_t step = part_size(p.depth, kDepth, 1);
+  // Few rows wait for memory, which gives a few long rows of b faster than many short ones.
+  if (p.rows <= kFewRows && p.b.column_stride == 1 && p.columns > kWidth<T>) {
+    for (int64_t k = 0; k < p.depth; k += kFewRows) {
+      multiply_in_tiles<T>({p.a.from(0, k), p.b.from(k, first), p.c.from(0, first), p.rows, last - first,
+                            std::min(kFewRows, p.depth - k), p.accumulate || k > 0},
+                           {});
+    }
+    return;
+  }
+  const int64_t step = part_size(p.depth, most_depth(), 1);
   for (int64_t k = 0; k < p.depth; k += step) {
     const int64_t depth = std::min(step, p.depth - k);
     Matrix<const T> a = p.a.from(0, k);
@@ -173,7 +177,10 @@ void multiply_band(const Product<T>& p, int64_t first, int64_t last, Scratch<T>&
       // A copy pays where many rows will read it and it would otherwise be spread over the cache.
       if (!has_contiguous_rows(b, width) || (p.rows >= 32 && b.row_stride > 2 * kWidth<T>))
         b = b_copy.copy_of(b, depth, width, kWidth<T>);
-      multiply(Product<T>{a, b, p.c.from(0, column), p.rows, width, depth, p.accumulate || k > 0});
+      const int64_t next = column + width < last ? column + width : first;
+      const int64_t next_k = next == first ? k + depth : k;
+      multiply(Product<T>{a, b, p.c.from(0, column), p.rows, width, depth, p.accumulate || k > 0},
+               {p.b.from(next_k, next), std::min(step, p.depth - next_k), std::min(kWidth<T>, last - next)});
     }
   }
 }
@@ -181,12 +188,12 @@ void multiply_band(const Product<T>& p, int64_t first, int64_t last, Scratch<T>&
 // A result of one block cannot be shared among threads, but its depth can.
 template <class T>
 void multiply_in_layers(const Product<T>& p) {
-  const int64_t layers = std::min<int64_t>(8, p.depth / kDepth);
+  const int64_t layers = std::min<int64_t>(8, p.depth / kLeastLayer);
   const int64_t size = p.rows * p.columns;
   pool::Vector<T> sums(layers * size);
   parallel_for(layers, size * p.depth / layers / 16, [&](int64_t begin, int64_t end) {
-    Scratch<T> a_copy(p.rows * kDepth);
-    Scratch<T> b_copy(kWidth<T> * kDepth);
+    Scratch<T> a_copy(p.rows * most_depth());
+    Scratch<T> b_copy(kWidth<T> * most_depth());
     for (int64_t layer = begin; layer < end; ++layer) {
       const int64_t first = p.depth * layer / layers;
       const Matrix<T> sum{&sums[layer * size], p.columns, 1};
@@ -271,19 +278,23 @@ void gemm(const Product<T>& product) {
   tidy(p.a, p.rows, p.depth);
   tidy(p.b, p.depth, p.columns);
   tidy(p.c, p.rows, p.columns);
-  if (p.columns <= kWidth<T> && p.depth <= kDepth && p.rows <= 64 && has_contiguous_rows(p.b, p.columns) &&
+  // One column would use one lane of each pack, where one row uses all.
+  if (p.columns == 1 && p.rows > 1 && p.a.row_stride == 1 && p.c.row_stride == 1)
+    return gemm<T>({p.b.transposed(), p.a.transposed(), p.c.transposed(), 1, p.rows, p.depth, p.accumulate});
+  if (p.columns <= kWidth<T> && p.depth <= most_depth() && p.rows <= 64 && has_contiguous_rows(p.b, p.columns) &&
       (has_contiguous_rows(p.a, p.depth) || has_contiguous_columns(p.a, p.rows))) {
     return multiply(p);
   }
   if (multiply_as_dot_products(p) || multiply_transposed(p)) return;
-  const int64_t height = part_size(p.rows, kHeight, 6);
   const int64_t panels = (p.columns + kWidth<T> - 1) / kWidth<T>;
-  if (p.rows <= height && panels == 1 && p.depth >= 4 * kDepth && p.rows * p.columns * p.depth >= 64 * kGrain)
+  // With few panels, the threads must share the rows.
+  const int64_t height = part_size(p.rows, panels < 8 ? kShortBand : most_height(), 6);
+  if (p.rows <= height && panels == 1 && p.depth >= 4 * kLeastLayer && p.rows * p.columns * p.depth >= 64 * kGrain)
     return multiply_in_layers(p);
   const int64_t cost = std::min(height, p.rows) * std::min(kWidth<T>, p.columns) * p.depth / 16;
   parallel_for((p.rows + height - 1) / height * panels, cost + 1, [&](int64_t begin, int64_t end) {
-    Scratch<T> a_copy(height * std::min(kDepth, p.depth));
-    Scratch<T> b_copy(kWidth<T> * std::min(kDepth, p.depth));
+    Scratch<T> a_copy(height * std::min(most_depth(), p.depth));
+    Scratch<T> b_copy(kWidth<T> * std::min(most_depth(), p.depth));
     while (begin < end) {
       const int64_t row = begin / panels * height;
       const int64_t first = begin % panels;

@@ -75,44 +75,81 @@ HWY_INLINE Pack<T> sqrt(Pack<T> x) {
   return hn::Sqrt(x.raw);
 }
 
-// The coefficients rise from the constant.
+// The coefficients rise from the constant. Estrin's scheme has a third of the latency of Horner's.
 template <class T>
-HWY_INLINE Pack<T> polynomial(Pack<T> x, const std::array<double, 8>& coefficients) {
-  Pack<T> sum = coefficients.back();
-#pragma GCC unroll 8
-  for (std::size_t i = coefficients.size() - 1; i > 0; --i) sum = (sum * x) + coefficients[i - 1];
-  return sum;
+HWY_INLINE Pack<T> polynomial(Pack<T> x, const std::array<double, 8>& c) {
+  const Pack<T> square = x * x;
+  const Pack<T> low = (((x * c[3]) + c[2]) * square) + ((x * c[1]) + c[0]);
+  const Pack<T> high = (((x * c[7]) + c[6]) * square) + ((x * c[5]) + c[4]);
+  return (high * (square * square)) + low;
+}
+
+// For a whole n from -127, which gives 0, to 127.
+HWY_INLINE Pack<float> two_to_the(Pack<float> n) {
+  // Added to 2^23, a whole number is the last bits.
+  const auto biased = hn::BitCast(Tag<std::int32_t>(), (n + ((1 << 23) + 127)).raw);
+  return hn::BitCast(n.kTag, hn::ShiftLeft<23>(biased));
+}
+
+// Of a product below 2^22. A sum of this size has no fraction.
+HWY_INLINE Pack<float> rounded_product(Pack<float> x, float factor) {
+  constexpr float kShift = 3 << 22;
+  return ((x * factor) + kShift) - kShift;
+}
+
+// x86 gives the second operand for a NaN, and Arm the NaN.
+HWY_INLINE Pack<float> bounded(Pack<float> x, float least, float most) {
+  if constexpr (HWY_TARGET > HWY_AVX2) return where(isnan(x), x, fast_max(least, fast_min(most, x)));
+  return fast_max(least, fast_min(most, x));
 }
 
 // Inline, and as fast for -inf as for any number, since softmax and attention are full of both.
 template <std::floating_point T>
 HWY_INLINE Pack<T> exp(Pack<T> x) {
-#if HWY_TARGET == HWY_AVX3
-  if constexpr (sizeof(T) == 4) {
-    // exp(x) = 2^n * exp(r), where |r| <= ln(2) / 2 makes the Taylor series short. A NaN passes through the bounds.
-    const Pack<T> bounded =
-        hn::Vec<Tag<T>>{_mm512_max_ps(_mm512_set1_ps(-105), _mm512_min_ps(_mm512_set1_ps(89), x.raw.raw))};
-    const Pack<T> n = hn::Round((bounded * std::numbers::log2e).raw);
+  if constexpr (sizeof(T) == 8) {
+    return where(isnan(x), x, hn::Exp(x.kTag, fast_min(x, 710).raw));
+  } else {
+    // exp(x) = 2^n * exp(r), where |r| <= ln(2) / 2 makes the Taylor series short.
+    x = bounded(x, -105, 89);
+    const Pack<T> n = rounded_product(x, std::numbers::log2e);
     constexpr double kCoarseLn2 = 355.0 / 512;  // Its multiples are exact.
-    const Pack<T> r = (bounded - (n * kCoarseLn2)) - (n * (std::numbers::ln2 - kCoarseLn2));
-    const Pack<T> sum = polynomial(r, {1, 1, 1.0 / 2, 1.0 / 6, 1.0 / 24, 1.0 / 120, 1.0 / 720, 1.0 / 5040});
+    const Pack<T> r = (x - (n * kCoarseLn2)) - (n * (std::numbers::ln2 - kCoarseLn2));
+    const Pack<T> square = r * r;
+    const Pack<T> rest = (((((r * (1.0 / 5040)) + (1.0 / 720)) * square) + ((r * (1.0 / 120)) + (1.0 / 24))) * square) +
+                         ((r * (1.0 / 6)) + 0.5);
+    const Pack<T> sum = ((rest * square) + r) + 1;
+#if HWY_TARGET == HWY_AVX3
     return hn::Vec<Tag<T>>{_mm512_scalef_ps(sum.raw.raw, n.raw.raw)};
-  }
+#else
+    const Pack<T> half = rounded_product(n, 0.5);
+    return sum * two_to_the(half) * two_to_the(n - half);
 #endif
-  constexpr T kOverflows = sizeof(T) == 4 ? 89 : 710;
-  return where(isnan(x), x, hn::Exp(x.kTag, fast_min(x, kOverflows).raw));
+  }
 }
 
 // The distribution function of the standard normal. For float, the logarithm of its tail is a minimax polynomial,
 // fitted on [0, 6.5] to an error of 2e-8 in the tail itself, and falling for ever beyond.
 template <std::floating_point T>
 HWY_INLINE Pack<T> normal_cdf(Pack<T> x) {
-  if constexpr (sizeof(T) == 8) return 0.5 * (1 + erf(x * (1 / std::numbers::sqrt2)));
-  const Pack<T> distance = abs(x);
-  const Pack<T> tail =
-      0.5 * exp(distance * polynomial(distance, {-0.797886364, -0.318286145, -3.64377147e-02, 4.9853012e-03,
-                                                 -1.76302086e-04, -8.99580315e-05, 1.7938275e-05, -1.09127838e-06}));
-  return where(x > 0, 1 - tail, tail);
+  if constexpr (sizeof(T) == 8) {
+    return 0.5 * (1 + erf(x * (1 / std::numbers::sqrt2)));
+  } else {
+    constexpr double k = std::numbers::log2e;
+    const Pack<T> distance = fast_min(16, abs(x));
+    const Pack<T> slope =
+        polynomial(distance, {-0.797886364 * k, -0.318286145 * k, -3.64377147e-02 * k, 4.9853012e-03 * k,
+                              -1.76302086e-04 * k, -8.99580315e-05 * k, 1.7938275e-05 * k, -1.09127838e-06 * k});
+    const Pack<T> power = fast_max(-127, (distance * slope) - 1);
+    const Pack<T> n = rounded_product(power, 1);
+    const Pack<T> r = power - n;
+    // 2^r, by a minimax polynomial with a relative error of 1e-7.
+    const Pack<T> square = r * r;
+    const Pack<T> fraction =
+        (((((r * 0.00132647269) + 0.00967151266) * square) + ((r * 0.0555073374) + 0.240222421)) * square) +
+        ((r * 0.693146978) + 1);
+    const Pack<T> tail = fraction * two_to_the(n);
+    return where(x > 0, 1 - tail, tail);
+  }
 }
 
 template <class T>

@@ -1,7 +1,7 @@
 highway = dependency('libhwy', include_type: 'system')
 tbb = dependency('tbb')
 blis = declare_dependency(dependencies: compiler.find_library('blis', has_headers: 'blis.h'))
-# It makes x86 code at run time. Elsewhere BLIS does all the products.
+# It makes x86 code at run time. Without it, tiles.cpp multiplies all blocks.
 xsmm = dependency('libxsmm', required: get_option('libxsmm'))
 
 cpu_args = library_args + compiler.get_supported_arguments('-fvect-cost-model=dynamic')
@@ -53,6 +53,8 @@ cpu_library = static_library(
     'sort.cpp',
     'target.cpp',
     'threads.cpp',
+    'tiles.cpp',
+    'winograd.cpp',
   ),
   cpp_args: cpu_args,
   dependencies: cpu_dependencies,

@@ -53,24 +53,21 @@ struct Pack {
 
   // For the first `count` lanes only. The others are loaded as `rest`.
   static HWY_INLINE Pack load(const T* from, int64_t count, T rest = 0) {
-#if HWY_MEM_OPS_MIGHT_FAULT
-    std::array<T, kLanes> lanes;
-    for (int64_t i = 0; i < kLanes; ++i) lanes[i] = i < count ? from[i] : rest;
-    return load(lanes.data());
-#else
+    if (!may_mask(from, count)) [[unlikely]] {
+      std::array<T, kLanes> lanes;
+      lanes.fill(rest);
+      copy_few(lanes.data(), from, count);
+      return load(lanes.data());
+    }
     const auto first = hn::FirstN(kTag, count);
     return hn::IfThenElse(first, hn::MaskedLoad(first, kTag, from), hn::Set(kTag, rest));
-#endif
   }
   HWY_INLINE void store(T* to, int64_t count) const {
-#if HWY_MEM_OPS_MIGHT_FAULT
-    const auto all = lanes();
-    for (int64_t i = 0; i < kLanes; ++i) {
-      if (i < count) to[i] = all[i];
+    if constexpr (HWY_MEM_OPS_MIGHT_FAULT) {
+      copy_few(to, lanes().data(), count);
+    } else {
+      hn::BlendedStore(raw, hn::FirstN(kTag, count), kTag, to);
     }
-#else
-    hn::BlendedStore(raw, hn::FirstN(kTag, count), kTag, to);
-#endif
   }
   static HWY_INLINE Mask<T> first(int64_t count) { return {hn::FirstN(kTag, count)}; }
 
@@ -81,6 +78,27 @@ struct Pack {
   }
 
   hn::Vec<Tag<T>> raw;
+
+ private:
+  // AMD does not promise that the lanes which AVX2 masks cannot fault, so all must lie on a page that is there.
+  static HWY_INLINE bool may_mask(const T* from, int64_t count) {
+    constexpr std::uintptr_t kPage = 4096;
+    if constexpr (HWY_TARGET != HWY_AVX2 || sizeof(T) < 4 || HWY_IS_ASAN) return !HWY_MEM_OPS_MIGHT_FAULT;
+    return count > 0 && reinterpret_cast<std::uintptr_t>(from) % kPage <= kPage - sizeof(raw);
+  }
+
+  // Up to kLanes, in two pieces of a power of two, which may overlap.
+  template <int64_t kPiece = std::max<int64_t>(kLanes / 2, 1)>
+  static HWY_INLINE void copy_few(T* to, const T* from, int64_t count) {
+    count = std::min(count, kLanes);
+    if (count >= kPiece) {
+      std::memcpy(to, from, kPiece * sizeof(T));
+      if constexpr (kPiece > 1 || kLanes == 2)
+        std::memcpy(to + count - kPiece, from + count - kPiece, kPiece * sizeof(T));
+    } else if constexpr (kPiece > 1) {
+      copy_few<kPiece / 2>(to, from, count);
+    }
+  }
 };
 
 // Applies a function of numbers lane by lane, for what has no vector form.

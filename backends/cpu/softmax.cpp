@@ -1,7 +1,9 @@
 // softmax and log_softmax, forward and backward, a row at a time.
 #include <shunt/backends/cpu/target.h>
 
+#include <array>
 #include <limits>
+#include <utility>
 
 #include <shunt/backends/cpu/rows.h>
 #include <shunt/backends/cpu/softmax.h>
@@ -21,9 +23,30 @@ namespace {
 
 constexpr int64_t kExpCost = 8;
 
+template <class T, bool kLog, class... Steps>
+HWY_INLINE void forward_in_registers(const T* x, T* y, Steps... steps) {
+  int64_t place = 0;
+  std::array values{steps.load(x + std::exchange(place, Pack<T>::kLanes), -std::numeric_limits<T>::infinity())...};
+  const Pack<T> greatest = max_of_lanes(fast_max(values.front(), values.back()));
+  Pack<T> total = 0;
+#pragma GCC unroll 2
+  for (Pack<T>& value : values) {
+    const Pack<T> power = exp(value - greatest);
+    total = total + power;
+    value = kLog ? value - greatest : power;
+  }
+  const Pack<T> scale = kLog ? log(sum_of_lanes(total)) : 1 / sum_of_lanes(total);
+  place = 0;
+  ((steps.store(kLog ? values[place] - scale : values[place] * scale, y + (place * Pack<T>::kLanes)), ++place), ...);
+}
+
 template <class T, bool kLog>
 void forward_row(const T* x, T* y, int64_t length) {
   constexpr T kNothing = -std::numeric_limits<T>::infinity();
+  constexpr int64_t kLanes = Pack<T>::kLanes;
+  // A short row stays in registers: reading back a part of a pack that was just stored is slow.
+  if (length <= kLanes) return forward_in_registers<T, kLog>(x, y, LastStep<T>{length});
+  if (length <= 2 * kLanes) return forward_in_registers<T, kLog>(x, y, WholeStep<T>(), LastStep<T>{length - kLanes});
   Pack<T> greatest = kNothing;
   for_each_pack<T>(
       length, [&](int64_t i, auto step) SHUNT_VECTOR { greatest = fast_max(greatest, step.load(x + i, kNothing)); });

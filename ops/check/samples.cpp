@@ -57,6 +57,37 @@ class SampleMaker {
   int64_t draws_ = 0;
 };
 
+// Sizes that were equal stay so.
+Values enlarged(const Operator& op, Values arguments, int64_t factor, bool everywhere) {
+  const Tensor first = tensors_of(arguments).front();
+  const int64_t batch = first.dim() > 0 ? first.size(0) : 0;
+  SampleMaker maker;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const std::string& name = op.schema().arguments[i].name;
+    if (!everywhere && (name == "weight" || name == "bias")) continue;
+    arguments[i].replace_tensors([&](const TensorBase& base) {
+      const Tensor& tensor = as_tensor(base);
+      Dims repeats;
+      for (const int64_t size : tensor.sizes())
+        repeats.push_back((everywhere ? size > 1 : repeats.empty() && size == batch) ? factor : 1);
+      const Tensor repeated = tensor.repeat(repeats);
+      if (!tensor.is_floating_point() || tensor.numel() == 0 || tensor.is_meta()) return repeated;
+      // Within the same range, but not in a pattern that a processor could learn.
+      return maker.tensor(repeated.sizes(), tensor.dtype(), tensor.min().item<double>(), tensor.max().item<double>());
+    });
+  }
+  return arguments;
+}
+
+// 0 if Meta cannot tell.
+int64_t result_elements(const Operator& op, const Values& on_meta) try {
+  int64_t elements = 0;
+  for (const Tensor& result : tensors_of(op(on_meta))) elements += result.numel();
+  return elements;
+} catch (const Error&) {
+  return 0;
+}
+
 const Operator& origin_of(const Operator& op) { return op.traits().origin != nullptr ? *op.traits().origin : op; }
 
 }  // namespace
@@ -95,22 +126,15 @@ std::optional<Values> enlarged_arguments(const Operator& op, const std::string& 
   if (tensors.empty()) return std::nullopt;
   const Tensor largest = std::ranges::max(tensors, {}, &Tensor::numel);
   if (largest.numel() < 2) return std::nullopt;
-  SampleMaker maker;
-  // Sizes that were equal stay so. Pictures, and what cannot grow in all dimensions, get a larger batch.
+  // What has windows, and what cannot grow in all dimensions, gets a larger batch.
   for (const bool everywhere : {true, false}) {
-    if (everywhere && largest.dim() > 3) continue;
-    const int64_t batch = tensors[0].dim() > 0 ? tensors[0].size(0) : 0;
+    if (everywhere && (largest.dim() > 3 || op.schema().find_argument("stride"))) continue;
     const auto growing = everywhere ? std::ranges::count_if(largest.sizes(), [](int64_t size) { return size > 1; }) : 1;
-    const auto factor = std::llround(std::pow(1.0 * elements / largest.numel(), 1.0 / growing));
-    const Values large = changed(small, [&](const Tensor& tensor) {
-      Dims repeats;
-      for (const int64_t size : tensor.sizes())
-        repeats.push_back((everywhere ? size > 1 : repeats.empty() && size == batch) ? factor : 1);
-      const Tensor repeated = tensor.repeat(repeats);
-      // Within the same range, but not in a pattern that a processor could learn.
-      if (!tensor.is_floating_point() || tensor.numel() == 0) return repeated;
-      return maker.tensor(repeated.sizes(), tensor.dtype(), tensor.min().item<double>(), tensor.max().item<double>());
-    });
+    auto factor = std::llround(std::pow(1.0 * elements / largest.numel(), 1.0 / growing));
+    while (factor > 1 &&
+           result_elements(op, enlarged(op, on_device(op, small, kMeta), factor, everywhere)) > 8 * elements)
+      factor /= 2;
+    const Values large = enlarged(op, small, factor, everywhere);
     try {
       op(changed(large, [](const Tensor& tensor) { return tensor.clone(); }));
       return large;

@@ -43,17 +43,22 @@ Tensor pad_from_edges(const Tensor& self, IntArrayRef padding, int64_t rank, Edg
     const int64_t most = edge == Edge::Reflect ? size - 1 : size;
     if (size == 0 || length == 0 || (edge != Edge::Replicate && std::max(before, after) > most))
       fail("a size of {} is too small to pad by {} and {}", size, before, after);
-    Tensor sources = arange(-before, length - before, self.options().dtype(kLong));
-    if (edge == Edge::Circular) {
-      // What a negative amount cuts is not part of the circle.
-      const int64_t first = std::max<int64_t>(-before, 0);
-      sources = (sources - first).remainder(size - first + std::min<int64_t>(after, 0)) + first;
-    } else {
-      sources = edge == Edge::Reflect ? most - (most - sources.abs()).abs() : sources.clamp(0, size - 1);
-    }
-    padded = padded.index_select(-1 - i, sources);
+    const int64_t dim = -1 - i;
+    const Tensor kept = padded.slice(dim, std::max<int64_t>(-before, 0), size + std::min<int64_t>(after, 0));
+    const auto border = [&](int64_t count, bool is_first) {
+      // What a negative amount cuts is not part of the circle, but is still reflected.
+      if (edge == Edge::Circular) return is_first ? kept.narrow(dim, -count, count) : kept.narrow(dim, 0, count);
+      if (edge == Edge::Reflect) return padded.narrow(dim, is_first ? 1 : size - 1 - count, count).flip(dim);
+      Dims sizes = padded.sizes();
+      sizes[sizes.size() + dim] = count;
+      return padded.narrow(dim, is_first ? 0 : -1, 1).expand(sizes);
+    };
+    std::vector<Tensor> parts{kept};
+    if (before > 0) parts.insert(parts.begin(), border(before, true));
+    if (after > 0) parts.push_back(border(after, false));
+    padded = cat(parts, dim);
   }
-  return padded;
+  return padded.contiguous();
 }
 
 }  // namespace

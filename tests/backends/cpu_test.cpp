@@ -2,6 +2,11 @@
 #include <cmath>
 #include <limits>
 
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <shunt/ops/check/samples.h>
+
 #include "property.h"
 
 namespace shunt {
@@ -226,6 +231,30 @@ TEST_CASE("results do not depend on the number of threads", "[cpu]") {
   CHECK((compute(1) == compute(5)));
   set_num_threads(usual);
   CHECK_REFUSED(set_num_threads(0), "expected 1 or more");
+}
+
+TEST_CASE("no kernel touches the page after a tensor", "[cpu]") {
+  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  const auto at_end_of_page = [&](const Tensor& tensor) {
+    const std::size_t length = ((tensor.nbytes() / page) + 2) * page;
+    auto* first =
+        static_cast<std::byte*>(mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    REQUIRE(mprotect(first + length - page, page, PROT_NONE) == 0);
+    const Deleter unmap = [=](void* /*data*/) { munmap(first, length); };
+    return Tensor(
+        from_blob(first + length - page - tensor.nbytes(), tensor.sizes(), unmap, tensor.dtype()).copy_(tensor));
+  };
+  for (const Operator* op : Operator::all()) {
+    for (const std::string& sample : op->traits().samples) {
+      for (const auto& arguments :
+           {std::optional(sample_arguments(*op, sample)), enlarged_arguments(*op, sample, 700)}) {
+        INFO(op->name());
+        if (!arguments) continue;
+        const Values found = outcome(*op, changed(*arguments, at_end_of_page));
+        CHECK(difference(found, outcome(*op, *arguments)).value_or("") == "");
+      }
+    }
+  }
 }
 
 }  // namespace shunt

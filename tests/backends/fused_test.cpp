@@ -88,10 +88,33 @@ TEST_CASE("convolution is a sum over windows, forward and backward", "[cpu]") {
              x[2].view({-1, 1, 1});
     };
     const int64_t outputs = groups * draw_from({1, 4, 9});
-    const Tensors inputs{drawn({draw_from({1, 5}), groups * channels, draw(5, 14), draw_from({5, 18, 40})}),
+    const Tensors inputs{drawn({draw_from({1, 5}), groups * channels, draw(5, 14), draw_from({5, 18, 40, 75})}),
                          drawn({outputs, channels, size, size}), drawn({outputs})};
     require_all_close(differentiated(convolve, inputs), differentiated(by_windows, inputs),
                       to_string(inputs[0].geometry()));
+  });
+}
+
+TEST_CASE("3x3 convolutions of many channels are exact for whole numbers, and keep an infinity", "[cpu]") {
+  check_property(25, [] {
+    const ScalarType dtype = draw_from({kFloat, kDouble});
+    const auto whole = [&](IntArrayRef sizes) { return draw_layout(randint(-3, 4, sizes).to(dtype)).detach(); };
+    const Sizes padding{draw(0, 2), draw(0, 2)};
+    const int64_t channels = draw_from({40, 67});
+    const Tensor x = whole({draw(1, 3), channels, draw(17, 30), draw(15, 33)}).requires_grad_();
+    const Tensor weight = whole({45, channels, 3, 3});
+    const Tensor bias = whole({45});
+    // As a volume of one slice, it takes the plain way.
+    const auto plainly = [&](const Tensor& pictures) {
+      return conv3d(pictures.unsqueeze(2), weight.unsqueeze(2), bias, 1, {0, padding[0], padding[1]}).squeeze(2);
+    };
+    const Tensor found = conv2d(x, weight, bias, 1, padding);
+    const Tensor cotangent = whole(found.sizes());
+    require(found.equal(plainly(x)), "the outputs differ");
+    require(autograd::grad(found, x, cotangent)[0].equal(autograd::grad(plainly(x), x, cotangent)[0]),
+            "the gradients differ");
+    x.detach()[0][1][5][5].fill_(INFINITY);
+    require_close(conv2d(x.detach(), weight, bias, 1, padding), plainly(x.detach()));
   });
 }
 

@@ -4,6 +4,7 @@
 import argparse
 import collections
 import concurrent.futures
+import json
 import os
 import pathlib
 import shlex
@@ -23,12 +24,10 @@ def peer_includes(prefix: pathlib.Path) -> list[str]:
     return ["-DPEER", f"-I{prefix / 'include'}"]
 
 
-def build_peer(prefix: pathlib.Path, build: pathlib.Path) -> pathlib.Path:
-    program = build / "benchmarks-libtorch"
+def build_peer(prefix: pathlib.Path, program: pathlib.Path, sources: list[pathlib.Path]) -> pathlib.Path:
     library = prefix / "lib"
-    stamp = build / "benchmarks-libtorch.prefix"
-    sources = sorted(HERE.glob("*.cpp"))
-    newest = max(path.stat().st_mtime for path in [*sources, *HERE.glob("*.h")])
+    stamp = program.with_suffix(".prefix")
+    newest = max(path.stat().st_mtime for path in [*sources, *HERE.rglob("*.h")])
     if not (program.exists() and program.stat().st_mtime > newest and stamp.read_text() == str(prefix)):
         print("Building the benchmarks against libtorch ...", flush=True)
         stamp.write_text(str(prefix))
@@ -84,6 +83,30 @@ def report(peer: dict[str, float], ours: dict[str, float], moved: dict[str, floa
         print(f"{group + '/':12} geometric mean {statistics.geometric_mean(ratios):6.2f}x, worst {min(ratios):6.2f}x")
 
 
+def compare_operators(ours: pathlib.Path, peer: pathlib.Path, options: argparse.Namespace) -> None:
+    best: dict[tuple[str, str, str], tuple[float, float]] = {}
+    for _ in range(options.rounds):
+        cases = subprocess.check_output([ours, str(options.threads), options.only])
+        for case in map(json.loads, subprocess.check_output([peer, str(options.threads)], input=cases).splitlines()):
+            key = (case["size"], case["variant"], case["op"])
+            theirs, own = best.get(key, (case["peer"], case["ours"]))
+            best[key] = (min(theirs, case["peer"]), min(own, case["ours"]))
+    ratios = {key: theirs / own for key, (theirs, own) in best.items()}
+    print(f"{'the worst cases':62}{'libtorch':>12}{'shunt':>12}{'ratio':>9}")
+    for key in sorted(ratios, key=ratios.__getitem__)[: options.worst]:
+        theirs, own = best[key]
+        print(f"{key[2]:42}{key[0]:7}{key[1]:13}{duration(theirs):>12}{duration(own):>12}{ratios[key]:>8.2f}x")
+    print()
+    groups = collections.defaultdict(list)
+    for (size, variant, _name), ratio in ratios.items():
+        groups[size, "all"].append(ratio)
+        groups[size, variant].append(ratio)
+    for (size, variant), each in sorted(groups.items()):
+        behind = sum(ratio < 0.8 for ratio in each)
+        mean = statistics.geometric_mean(each)
+        print(f"{size:7}{variant:13} geometric mean {mean:6.2f}x, {behind} of {len(each)} under 0.8x")
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
     parser.add_argument("--libtorch", type=pathlib.Path, required=True, help="a prefix with include/ and lib/")
@@ -93,13 +116,20 @@ def main() -> int:
     parser.add_argument("--only", default="", help="only workloads with this in their names")
     parser.add_argument("--rounds", type=int, default=3, help="turns for each side; the fastest counts")
     parser.add_argument("--backend", choices=["cpu", "cuda"], default="cpu")
+    parser.add_argument("--operators", action="store_true", help="instead, every operator on its first sample")
+    parser.add_argument("--worst", type=int, default=20, help="how many of those to list")
     parser.add_argument("--build-only", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     prefix, build = options.libtorch.resolve(), options.build.resolve()
     if not (prefix / "include/ATen/ATen.h").exists():
         sys.exit(f"{prefix} is no libtorch prefix: it lacks include/ATen/ATen.h")
 
-    programs = [build_peer(prefix, build), build / "tests/benchmarks/benchmarks"]
+    if options.operators:
+        peer = build_peer(prefix, build / "operators-libtorch", [HERE / "operators/peer.cpp"])
+        compare_operators(build / "tests/benchmarks/time-operators", peer, options)
+        return 0
+    peer = build_peer(prefix, build / "benchmarks-libtorch", sorted(HERE.glob("*.cpp")))
+    programs = [peer, build / "tests/benchmarks/benchmarks"]
     if options.build_only:
         return 0
     arguments = [str(options.threads), str(options.shift), options.only, options.backend]

@@ -14,3 +14,4 @@ executable(
   dependencies: shunt,
   build_by_default: false,
 )
+executable('time-operators', 'operators/ours.cpp', dependencies: [shunt, json], build_by_default: false)

@@ -17,6 +17,7 @@ import time
 HERE = pathlib.Path(__file__).resolve().parent
 STAGES = ["check", "tests", "conformance", "sanitizer", "demo", "bench"]
 CASES_PER_JOB = 500
+CHECK_PARTS = 12
 # The others take much of the device's memory.
 SHARING_TESTS = ["build/tests/cuda-tests", "[gpu]~[alone]"]
 
@@ -60,8 +61,11 @@ def sanitizer_jobs() -> list[Job]:
     sanitizer = shutil.which("compute-sanitizer") or "/usr/local/cuda/bin/compute-sanitizer"
     # Without the cache every tensor is an allocation of its own, whose bounds the sanitizer knows.
     settings = {"SHUNT_CUDA_CACHE": "0", "RC_PARAMS": "seed=1 max_success=8 noshrink=1"}
-    runs = [("memcheck", "check", ["build/shunt", "check", "--backend", "cuda", "--in-process"])]
-    runs += [(tool, "tests", SHARING_TESTS) for tool in ["memcheck", "racecheck", "synccheck"]]
+    check = ["build/shunt", "check", "--backend", "cuda", "--in-process", "--part"]
+    runs = [("memcheck", f"check-{part + 1}", [*check, f"{part + 1}/{CHECK_PARTS}"]) for part in range(CHECK_PARTS)]
+    runs += [(tool, "tests", SHARING_TESTS) for tool in ["memcheck", "synccheck"]]
+    # Those that keep the device busy on purpose would take it too long.
+    runs += [("racecheck", "tests", [SHARING_TESTS[0], SHARING_TESTS[1] + "~[busy]"])]
     return [
         Job(f"{tool}-{name}", [sanitizer, "--tool", tool, "--error-exitcode", "1", *command], settings)
         for tool, name, command in runs

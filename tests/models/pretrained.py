@@ -51,7 +51,7 @@ def picture_model(name: str) -> Case:
     # timm imports torchvision, but needs it only to load pictures.
     for part in ["", ".transforms", ".transforms.functional", ".ops", ".ops.misc", ".datasets"]:
         sys.modules["torchvision" + part] = unittest.mock.MagicMock()
-    model = importlib.import_module("timm").create_model(name, pretrained=True)
+    model = importlib.import_module("timm").create_model(f"hf-hub:{name}", pretrained=True)
     return model, lambda batch, _: {"x": torch.randn(batch, 3, 224, 224)}, {}
 
 

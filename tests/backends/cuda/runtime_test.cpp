@@ -79,7 +79,7 @@ TEST_CASE("copies cross the bus between any layouts and dtypes", "[gpu]") {
   });
 }
 
-TEST_CASE("a copy has read its source when it returns, unless that is pinned and it need not block", "[gpu]") {
+TEST_CASE("a copy has read its source when it returns, unless that is pinned and it need not block", "[gpu][busy]") {
   for (const bool is_locked : {false, true}) {
     const Tensor host = is_locked ? pinned(ones({1 << 20})) : ones({1 << 20});
     CHECK(is_pinned(host) == is_locked);
@@ -97,7 +97,7 @@ TEST_CASE("a copy has read its source when it returns, unless that is pinned and
   CHECK(host.sum().item<int>() == 1 << 20);
 }
 
-TEST_CASE("memory that another stream still reads is not reused", "[gpu]") {
+TEST_CASE("memory that another stream still reads is not reused", "[gpu][busy]") {
   const Stream side(gpu());
   Tensor x = ones({1 << 20}, gpu());
   const Event start(Stream::current(gpu()));
@@ -115,7 +115,7 @@ TEST_CASE("memory that another stream still reads is not reused", "[gpu]") {
   CHECK(sum.item<int>() == 1 << 20);
 }
 
-TEST_CASE("threads train at once, each on its stream", "[gpu]") {
+TEST_CASE("threads train at once, each on its stream", "[gpu][busy]") {
   const Tensor input = randn({200, 300});
   const auto gradient = [&](Device device) {
     const Tensor weight = full({300, 400}, 0.01, device).requires_grad_();
