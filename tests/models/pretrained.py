@@ -129,6 +129,26 @@ def continues_alike(name: str) -> bool:
     return alike
 
 
+def exchanges_all_dtypes(folder: pathlib.Path) -> bool:
+    """Through a model that flips its inputs, so that each side reads the other's file."""
+    names = ["bool", "uint8", "int8", "int16", "int32", "int64", "float16", "bfloat16", "float32", "float64"]
+    tensors = [(torch.randn(2, 3) * 40).int().to(getattr(torch, name)) for name in names]
+
+    class Flip(torch.nn.Module):  # type: ignore[name-defined,misc]
+        def forward(self, given: list[Any]) -> list[Any]:
+            return [tensor.flip(1) for tensor in given]
+
+    exported = torch.export.export(Flip(), (tensors,))
+    archive, given, found = (folder / name for name in ["flip.pt2", "flip.in", "flip.out"])
+    torch.export.save(exported, archive)
+    safetensors.save_file(dict(zip(exported.graph_signature.user_inputs, tensors, strict=True)), given)
+    output_of(BUILD / "shunt", "run", archive, "--inputs", given, "--outputs", found)
+    outputs = map(safetensors.load_file(found).get, exported.graph_signature.user_outputs)
+    alike = all(y.dtype == x.dtype and y.equal(x.flip(1)) for x, y in zip(tensors, outputs, strict=True))
+    print(f"safetensors: the ten dtypes {'come back equal' if alike else 'DIFFER'}")
+    return alike
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./run models", description=__doc__)
     parser.add_argument("--only", default="", help="only models with this in their names")
@@ -144,6 +164,7 @@ def main() -> int:
     results = [continues_alike(name) for name in ["openai-community/gpt2"] if options.only in name]
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.keep or pathlib.Path(scratch)
+        results += [exchanges_all_dtypes(folder)] if options.only in "safetensors" else []
         results += [compare(name, folder, options, ratios) for name in MODELS if options.only in name]
     for threads, each in ratios.items():
         print(f"{threads} threads: geometric mean {statistics.geometric_mean(each):.2f}x, worst {min(each):.2f}x")
