@@ -23,9 +23,11 @@ TOLERANCE = 1e-3
 TEXT = "The lighthouse keeper wrote down the wind, the tide and every ship that passed, and then put out the lamp. "
 PROMPTS = ["The first thing to know about tensors is", "Zoë's café — 3.50 €,\n\n  naïve?! 日本語 it'll"]
 
-Inputs = dict[str, Any]
+Tensor = Any
+Module = Any
+Inputs = dict[str, Tensor]
 # A module, its inputs for a batch and a length, and the dynamic dimensions.
-Case = tuple[Any, Callable[[int, int], Inputs], dict[str, Any]]
+Case = tuple[Module, Callable[[int, int], Inputs], dict[str, Any]]
 
 
 def text_model(name: str, kind: str, **settings: bool) -> Case:
@@ -34,7 +36,7 @@ def text_model(name: str, kind: str, **settings: bool) -> Case:
             super().__init__()
             self.model = getattr(transformers, kind).from_pretrained(name)
 
-        def forward(self, input_ids: Any, attention_mask: Any) -> Any:
+        def forward(self, input_ids: Tensor, attention_mask: Tensor) -> Tensor:
             return self.model(input_ids=input_ids, attention_mask=attention_mask, **settings)[0]
 
     tokens = transformers.AutoTokenizer.from_pretrained(name)(TEXT * 20, return_tensors="pt").input_ids[0]
@@ -66,7 +68,7 @@ def output_of(*command: object) -> str:
     return subprocess.check_output(list(map(str, command)), text=True)
 
 
-def fastest(module: Any, inputs: Inputs) -> float:
+def fastest(module: Module, inputs: Inputs) -> float:
     times: list[float] = []
     while sum(times) < 1:
         start = time.perf_counter()
@@ -75,7 +77,7 @@ def fastest(module: Any, inputs: Inputs) -> float:
     return min(times)
 
 
-def largest_error(archive: pathlib.Path, module: Any, inputs: Inputs) -> float:
+def largest_error(archive: pathlib.Path, module: Module, inputs: Inputs) -> float:
     given, found = archive.with_suffix(".in"), archive.with_suffix(".out")
     safetensors.save_file(inputs, given)
     errors = []
@@ -135,7 +137,7 @@ def exchanges_all_dtypes(folder: pathlib.Path) -> bool:
     tensors = [(torch.randn(2, 3) * 40).int().to(getattr(torch, name)) for name in names]
 
     class Flip(torch.nn.Module):  # type: ignore[name-defined,misc]
-        def forward(self, given: list[Any]) -> list[Any]:
+        def forward(self, given: list[Tensor]) -> list[Tensor]:
             return [tensor.flip(1) for tensor in given]
 
     exported = torch.export.export(Flip(), (tensors,))
