@@ -1,6 +1,7 @@
 // Reads the JSON of PyTorch's export schema, version 8. A union is an object with one member.
 #include <algorithm>
 #include <cmath>
+#include <regex>
 #include <set>
 #include <unordered_map>
 
@@ -13,6 +14,7 @@ namespace {
 
 constexpr int kSchemaVersion = 8;
 constexpr int kDeepestGraph = 16;
+constexpr std::size_t kLongestSize = 200;
 constexpr int kStrided = 7;
 
 std::pair<std::string, JsonReader> choice_of(const JsonReader& json) {
@@ -164,10 +166,15 @@ class GraphReader {
 Input::Size read_size(const JsonReader& json, const JsonReader& ranges) {
   if (const auto fixed = json.find("as_int")) return {"", fixed->integer(), fixed->integer()};
   Input::Size size{json["as_expr"]["expr_str"].string()};
-  const std::string_view opening = "Symbol('";
-  if (!size.symbol.starts_with(opening)) return size;
-  const auto range =
-      ranges.find(size.symbol.substr(opening.size(), size.symbol.find('\'', opening.size()) - opening.size()));
+  // As SymPy spells it. Any other expression counts as a symbol of its own.
+  static const std::regex linear(
+      R"((?:Add\()?(?:Mul\(Integer\(([1-9]\d{0,8})\), )?Symbol\('(\w+)'[^()]*\)\)?(?:, Integer\((-?\d{1,9})\)\))?)");
+  std::smatch parts;
+  if (size.symbol.size() > kLongestSize || !std::regex_match(size.symbol, parts, linear)) return size;
+  if (parts[1].matched) size.factor = std::stoi(parts[1]);
+  if (parts[3].matched) size.offset = std::stoi(parts[3]);
+  size.symbol = parts.str(2);
+  const auto range = ranges.find(size.symbol);
   // The exporter takes every dynamic size to be 2 or more, and PyTorch does not hold callers to that.
   if (range && !(*range)["min_val"].is_null() && (*range)["min_val"].integer() > 2)
     size.least = (*range)["min_val"].integer();
@@ -192,6 +199,9 @@ void read_inputs(const JsonReader& program, GraphReader& reader, Listing& listin
       input.dtype = read_dtype(meta["dtype"]);
       for (const JsonReader& size : meta["sizes"].items())
         input.sizes.push_back(read_size(size, program["range_constraints"]));
+    } else if (kind == "token") {
+      // It only orders calls that have effects, and the error will name those.
+      reader.define(spec["arg"]["name"].string());
     } else if (kind != "constant_input") {
       spec.refuse("shunt has no inputs of this kind", ErrorKind::Unsupported);
     }
@@ -207,14 +217,15 @@ void read_outputs(const JsonReader& module, const GraphReader& reader, Listing& 
   for (std::size_t i = 0; const JsonReader& json : module["signature"]["output_specs"].items()) {
     const auto [kind, spec] = choice_of(json);
     const JsonReader output = module["graph"]["outputs"].item(i++);
-    const std::optional<Slot> slot = reader.item(output).slot;
-    if (!slot) continue;
-    if (kind == "buffer_mutation" || kind == "parameter_mutation") {
-      listing.updates.push_back({slot_named(listing.state, spec[kind.substr(0, kind.find('_')) + "_name"]), *slot});
-    } else if (kind == "user_input_mutation") {
-      listing.updates.push_back({slot_named(listing.inputs, spec["user_input_name"]), *slot});
-    } else {
-      listing.outputs.push_back({GraphReader::name_of(output).value_or("output"), *slot});
+    const Item item = reader.item(output);
+    if (item.slot && (kind == "buffer_mutation" || kind == "parameter_mutation")) {
+      listing.updates.push_back(
+          {slot_named(listing.state, spec[kind.substr(0, kind.find('_')) + "_name"]), *item.slot});
+    } else if (item.slot && kind == "user_input_mutation") {
+      listing.updates.push_back({slot_named(listing.inputs, spec["user_input_name"]), *item.slot});
+    } else if (item.slot || (item.constant.kind() >= Value::Kind::Int && item.constant.kind() <= Value::Kind::Bool)) {
+      listing.outputs.push_back(
+          {GraphReader::name_of(output).value_or(format("output_{}", listing.outputs.size())), item});
     }
   }
 }
@@ -231,8 +242,9 @@ Listing read_listing(const JsonReader& program) {
   read_inputs(program, reader, listing);
   reader.read_nodes(program["graph_module"]["graph"]);
   if (!missing.empty()) {
-    unsupported("shunt lacks these operators: {}. Define them in a plug-in, or call run_decompositions() before saving",
-                join(missing));
+    unsupported(
+        "shunt lacks these operators: {}. Define them in a plug-in, or see if run_decompositions() removes them",
+        join(missing));
   }
   read_outputs(program["graph_module"], reader, listing);
   return listing;

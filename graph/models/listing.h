@@ -39,11 +39,13 @@ struct Step {
 };
 
 struct Input {
-  // A fixed one has no symbol. Sizes with the same symbol must be equal.
+  // It is factor * symbol + offset. A fixed one has no symbol. The bounds are the symbol's.
   struct Size {
     std::string symbol;
     int64_t least = 0;
     int64_t most = INT64_MAX;
+    int64_t factor = 1;
+    int64_t offset = 0;
   };
 
   std::string name;
@@ -58,6 +60,10 @@ struct Listing {
     std::string name;
     Slot slot;
   };
+  struct Output {
+    std::string name;
+    Item item;
+  };
   // At the end, a value is copied to an input or to a part of the state.
   struct Update {
     Slot target;
@@ -69,7 +75,7 @@ struct Listing {
   std::vector<Named> state;
   std::vector<std::string> parameters;  // Those of the state that are no buffers or constants.
   std::vector<Step> steps;
-  std::vector<Named> outputs;
+  std::vector<Output> outputs;
   std::vector<Update> updates;
 };
 

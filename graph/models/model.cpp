@@ -13,8 +13,21 @@ namespace {
 
 using namespace exported;
 
+using Symbols = std::map<std::string_view, int64_t>;
+
+// The first size with a symbol settles its value.
+std::optional<std::string> broken_rule(const Input::Size& allowed, int64_t size, Symbols& symbols) {
+  const auto size_for = [&](int64_t value) { return (allowed.factor * value) + allowed.offset; };
+  const int64_t value = (size - allowed.offset) / allowed.factor;
+  if (allowed.symbol.empty()) return size == allowed.least ? std::nullopt : std::optional(to_string(allowed.least));
+  if (value < allowed.least) return format("at least {}", size_for(allowed.least));
+  if (value > allowed.most) return format("at most {}", size_for(allowed.most));
+  const int64_t settled = symbols.try_emplace(allowed.symbol, value).first->second;
+  return size == size_for(settled) ? std::nullopt : std::optional(to_string(size_for(settled)));
+}
+
 void check_inputs(const std::vector<Input>& inputs, TensorList given, Device device) {
-  std::map<std::string_view, int64_t> symbols;
+  Symbols symbols;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const Input& input = inputs[i];
     const Tensor& tensor = given[i];
@@ -25,21 +38,11 @@ void check_inputs(const std::vector<Input>& inputs, TensorList given, Device dev
     if (!input.is_number && tensor.device() != device)
       fail("the model is on {}, but its input '{}' is on {}", device, input.name, tensor.device());
     for (int64_t d = 0; d < tensor.dim(); ++d) {
-      auto [symbol, least, most] = input.sizes[d];
-      const int64_t size = tensor.size(d);
-      if (!symbol.empty() && size >= least && size <= most)
-        least = most = symbols.try_emplace(input.sizes[d].symbol, size).first->second;
-      if (size >= least && size <= most) continue;
-      fail(
-          "dimension {} of the input '{}' must be {}, but is {}", d, input.name,
-          least == most ? to_string(least) : (size < least ? format("at least {}", least) : format("at most {}", most)),
-          size);
+      const Input::Size& allowed = input.sizes[d];
+      if (const auto rule = broken_rule(allowed, tensor.size(d), symbols))
+        fail("dimension {} of the input '{}' must be {}, but is {}", d, input.name, *rule, tensor.size(d));
     }
   }
-}
-
-Tensor tensor_of(const Scalar& number, ScalarType floating, Device device) {
-  return scalar_tensor(number, TensorOptions(number.is_floating() ? floating : number.type()).device(device));
 }
 
 // One call of a model.
@@ -63,11 +66,11 @@ class Run {
     for (const Slot slot : step.last_reads) slots[slot] = {};
   }
 
+  const Value& value_of(const Item& item) const { return item.slot ? slots[*item.slot] : item.constant; }
+
   std::vector<Value> slots;
 
  private:
-  const Value& value_of(const Item& item) const { return item.slot ? slots[*item.slot] : item.constant; }
-
   template <class T>
   Value list_of(const std::vector<Item>& items) const {
     const auto values = std::make_unique<T[]>(items.size());  // T may be bool.
@@ -88,12 +91,16 @@ class Run {
   void wrap_numbers(const Step& step, Values& arguments) const {
     for (std::size_t i = 0; i < arguments.size(); ++i) {
       if (!step.arguments[i].is_number || !step.op->schema().arguments[i].type.is_tensor()) continue;
-      const auto is_floating = [](const Value& other) {
-        return other.is_tensor() && other.to<Tensor>().is_floating_point();
+      const auto number = arguments[i].to<Scalar>();
+      const auto decides = [&](const Value& other) {
+        if (!other.is_tensor()) return false;
+        const auto& tensor = other.to<Tensor>();
+        return tensor.is_floating_point() || (!number.is_floating() && tensor.dim() == 0 && tensor.dtype() != kBool);
       };
-      const auto other = std::ranges::find_if(arguments, is_floating);
-      arguments[i] = tensor_of(arguments[i].to<Scalar>(),
-                               other != arguments.end() ? other->to<Tensor>().dtype() : kFloat, device_);
+      const auto other = std::ranges::find_if(arguments, decides);
+      const ScalarType own = number.is_floating() ? kFloat : number.type();
+      arguments[i] =
+          scalar_tensor(number, device(device_).dtype(other != arguments.end() ? other->to<Tensor>().dtype() : own));
     }
   }
 
@@ -146,9 +153,11 @@ std::vector<Tensor> Model::operator()(TensorList inputs) const {
     values.push_back(listing.updates.size() > 1 ? detached(update.value).clone() : detached(update.value));
   for (std::size_t i = 0; i < values.size(); ++i) detached(listing.updates[i].target).copy_(values[i]);
   std::vector<Tensor> outputs;
-  for (const Listing::Named& output : listing.outputs) {
-    const Value& value = run.slots[output.slot];
-    outputs.push_back(value.is_tensor() ? value.to<Tensor>() : tensor_of(value.to<Scalar>(), kDouble, device_));
+  for (const Listing::Output& output : listing.outputs) {
+    const Value& value = run.value_of(output.item);
+    outputs.push_back(value.is_tensor()
+                          ? value.to<Tensor>()
+                          : scalar_tensor(value.to<Scalar>(), dtype(value.to<Scalar>().type()).device(device_)));
   }
   return outputs;
 }

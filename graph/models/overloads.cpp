@@ -31,7 +31,10 @@ const std::map<std::string_view, std::string_view> kSynonyms{
     {"less_equal", "le"},
     {"lift_fresh", "alias"},
     {"lift_fresh_copy", "clone"},
+    {"mH", "mT"},
+    {"matrix_H", "t"},
     {"multiply", "mul"},
+    {"swapdims", "transpose.int"},
     {"negative", "neg"},
     {"not_equal", "ne"},
     {"resolve_conj", "alias"},
@@ -75,6 +78,7 @@ std::string short_name_of(const std::string& target) {
 }
 
 const Operator* find_operator(const std::string& name) {
+  if (name == "where.Scalar") return find_or_null("where.ScalarOther");
   const std::size_t dot = std::min(name.find('.'), name.size());
   const auto synonym = kSynonyms.find(name.substr(0, dot));
   return find_or_null(synonym != kSynonyms.end() ? std::string(synonym->second) + name.substr(dot) : name);

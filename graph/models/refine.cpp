@@ -25,7 +25,9 @@ void refine(Listing& listing) {
   const std::vector<Slot> roots = roots_of(listing);
   std::vector<bool> read_later(listing.slots);
   std::vector<bool> written_later(listing.slots);
-  for (const Listing::Named& output : listing.outputs) read_later[output.slot] = true;
+  for (const Listing::Output& output : listing.outputs) {
+    if (output.item.slot) read_later[*output.item.slot] = true;
+  }
   for (const auto& [target, value] : listing.updates) read_later[target] = read_later[value] = true;
   for (Step& step : std::views::reverse(listing.steps)) {
     for (std::size_t i = 0; i < step.arguments.size(); ++i) {

@@ -1,5 +1,7 @@
+#include <shunt/ops/composites/widened.h>
 #include <shunt/ops/operators.h>
 #include <shunt/ops/operators_composites.h>
+#include <shunt/ops/shapes/pointwise.h>
 #include <shunt/ops/shapes/windows.h>
 
 namespace shunt::composite {
@@ -78,11 +80,14 @@ Tensor instance_norm(const Tensor& input, const std::optional<Tensor>& weight, c
 }
 
 Tensor weight_norm(const Tensor& v, const Tensor& g, int64_t dim) {
-  if (dim == -1) return v * (g / v.square().sum().sqrt());
-  Dims sizes = Dims::filled(v.dim(), 1);
-  const int64_t slices = v.size(dim);
-  sizes[dim < 0 ? dim + v.dim() : dim] = slices;
-  return v * (g / v.square().sum_to_size(sizes).sqrt());
+  Dims sizes;
+  if (dim != -1) {
+    const int64_t slices = v.size(dim);
+    sizes = Dims::filled(v.dim(), 1);
+    sizes[dim < 0 ? dim + v.dim() : dim] = slices;
+  }
+  const Tensor scaled = v * (g / widened(v).square().sum_to_size(sizes).sqrt());
+  return is_half(v.dtype()) ? scaled.to(v.dtype()) : scaled;
 }
 
 Tensor pixel_shuffle(const Tensor& self, int64_t upscale_factor) {
@@ -149,6 +154,74 @@ Tensor repeat_interleave(const Tensor& self, int64_t repeats, std::optional<int6
   Dims sizes(single.sizes());
   sizes[along + 1] = repeats;
   return single.expand(sizes).clone(MemoryFormat::Contiguous).flatten(along, along + 1);
+}
+
+Tensor max_pool1d(const Tensor& self, IntArrayRef kernel_size, IntArrayRef stride, IntArrayRef padding,
+                  IntArrayRef dilation, bool ceil_mode) {
+  const auto flat = [](int64_t across, IntArrayRef along, std::string_view name) {
+    return Dims{across, per_dimension(along, 1, name)[0]};
+  };
+  const Tensor rows = shunt::max_pool2d(self.unsqueeze(-2), flat(1, kernel_size, "kernel_size"),
+                                        flat(1, stride.empty() ? kernel_size : stride, "stride"),
+                                        flat(0, padding, "padding"), flat(1, dilation, "dilation"), ceil_mode);
+  return shunt::_unsafe_view(rows, rows.squeeze(-2).sizes());
+}
+
+Tensor cosine_similarity(const Tensor& x1, const Tensor& x2, int64_t dim, double eps) {
+  const Dims sizes = broadcast_sizes(x1.sizes(), x2.sizes());
+  const auto unit = [&](const Tensor& x) {
+    const Tensor wide = widened(x).expand(sizes);
+    return wide / shunt::linalg_vector_norm(wide, 2, dim, true).clamp_min(eps);
+  };
+  return (unit(x1) * unit(x2)).sum(dim).to(promote_types(x1.dtype(), x2.dtype()));
+}
+
+std::tuple<Tensor, Tensor> var_mean(const Tensor& self, OptionalIntArrayRef dim,
+                                    const std::optional<Scalar>& correction, bool keepdim) {
+  return {shunt::var(self, dim, correction, keepdim), shunt::mean(self, dim, keepdim)};
+}
+
+Tensor reversed_dimensions(const Tensor& self) {
+  Dims order;
+  for (int64_t d = self.dim(); d-- > 0;) order.push_back(d);
+  return self.permute(order);
+}
+
+Tensor transposed_matrices(const Tensor& self) { return self.transpose(-2, -1); }
+
+std::vector<Tensor> broadcast_tensors(TensorList tensors) {
+  Dims sizes;
+  for (const Tensor& tensor : tensors) sizes = broadcast_sizes(sizes, tensor.sizes());
+  std::vector<Tensor> all;
+  for (const Tensor& tensor : tensors) all.push_back(tensor.expand(sizes).clone());
+  return all;
+}
+
+std::vector<Tensor> meshgrid(TensorList tensors, std::string_view indexing) {
+  if (indexing != "ij" && indexing != "xy") fail("indexing is ij or xy, but got '{}'", indexing);
+  std::vector<Tensor> lines;
+  for (const Tensor& vector : tensors) {
+    if (vector.dim() > 1) fail("expected vectors, but got {}", summary(vector));
+    Dims sizes = Dims::filled(std::ssize(tensors), 1);
+    sizes[indexing == "xy" && tensors.size() > 1 && lines.size() < 2 ? 1 - lines.size() : lines.size()] =
+        vector.numel();
+    lines.push_back(vector.reshape(sizes));
+  }
+  return shunt::broadcast_tensors(lines);
+}
+
+Tensor rand_like(const Tensor& self, std::optional<ScalarType> dtype, std::optional<Layout> layout,
+                 std::optional<Device> device, std::optional<bool> pin_memory,
+                 std::optional<MemoryFormat> memory_format) {
+  const Tensor result = shunt::empty_like(self, dtype, layout, device, pin_memory, memory_format);
+  return result.copy_(shunt::rand(result.sizes(), result.options()));
+}
+
+Tensor randn_like(const Tensor& self, std::optional<ScalarType> dtype, std::optional<Layout> layout,
+                  std::optional<Device> device, std::optional<bool> pin_memory,
+                  std::optional<MemoryFormat> memory_format) {
+  const Tensor result = shunt::empty_like(self, dtype, layout, device, pin_memory, memory_format);
+  return result.copy_(shunt::randn(result.sizes(), result.options()));
 }
 
 }  // namespace shunt::composite

@@ -110,6 +110,14 @@ Tensor composite::l1_loss(const Tensor& self, const Tensor& target, int64_t redu
   return reduced((self - target).abs(), reduction);
 }
 
+Tensor composite::smooth_l1_loss(const Tensor& self, const Tensor& target, int64_t reduction, double beta) {
+  if (!(beta >= 0)) fail("beta cannot be negative, but is {}", beta);
+  const Tensor distance = (self - target).abs();
+  check_floating(distance, "self");
+  const Tensor near = distance.clamp_max(beta);
+  return reduced(beta == 0 ? distance : (distance - near) + (near * (near / (2 * beta))), reduction);
+}
+
 Tensor composite::binary_cross_entropy_with_logits(const Tensor& self, const Tensor& target,
                                                    const std::optional<Tensor>& weight,
                                                    const std::optional<Tensor>& pos_weight, int64_t reduction) {

@@ -9,19 +9,32 @@ using State = std::vector<Tensor>;
 // From the gates' terms for the input and for the hidden state.
 using Cell = State (*)(const Tensor& from_input, const Tensor& from_hidden, const State& state);
 
-State lstm_cell(const Tensor& from_input, const Tensor& from_hidden, const State& state) {
+State next_of_lstm(const Tensor& from_input, const Tensor& from_hidden, const State& state) {
   const int64_t size = state[1].size(1);
   const std::vector<Tensor> gates = (from_input + from_hidden).split_with_sizes({size, size, size, size}, 1);
   const Tensor cell = (gates[1].sigmoid() * state[1]) + (gates[0].sigmoid() * gates[2].tanh());
   return {gates[3].sigmoid() * cell.tanh(), cell};
 }
 
-State gru_cell(const Tensor& from_input, const Tensor& from_hidden, const State& state) {
+State next_of_gru(const Tensor& from_input, const Tensor& from_hidden, const State& state) {
   const int64_t size = state[0].size(1);
   const std::vector<Tensor> x = from_input.split_with_sizes({size, size, size}, 1);
   const std::vector<Tensor> h = from_hidden.split_with_sizes({size, size, size}, 1);
   const Tensor candidate = (x[2] + ((x[0] + h[0]).sigmoid() * h[2])).tanh();
   return {candidate + ((x[1] + h[1]).sigmoid() * (state[0] - candidate))};
+}
+
+State step_once(Cell cell, const Tensor& input, const State& state, const Tensor& w_ih, const Tensor& w_hh,
+                const std::optional<Tensor>& b_ih, const std::optional<Tensor>& b_hh) {
+  for (const Tensor& part : state) {
+    if (input.dim() != 2 || part.dim() != 2 || part.size(0) != input.size(0))
+      fail("the input {} and the state {} must be matrices with the same rows", summary(input), summary(part));
+  }
+  return cell(shunt::linear(input, w_ih, b_ih), shunt::linear(state[0], w_hh, b_hh), state);
+}
+
+void check_lstm_state(TensorList hx) {
+  if (hx.size() != 2) fail("hx must be the hidden state and the cell, but has {} tensors", hx.size());
 }
 
 struct Network {
@@ -40,7 +53,7 @@ struct Network {
     }
     const int64_t each = std::ssize(parameters) / runs;
     const int64_t plain = has_biases ? 4 : 2;
-    if (each * runs != std::ssize(parameters) || (each != plain && (cell != lstm_cell || each != plain + 1)))
+    if (each * runs != std::ssize(parameters) || (each != plain && (cell != next_of_lstm || each != plain + 1)))
       fail("expected {} parameters for each of {} layers and directions, but got {}", plain, runs, parameters.size());
 
     Tensor sequence = batch_first ? input.transpose(0, 1) : input;
@@ -89,17 +102,29 @@ struct Network {
 std::tuple<Tensor, Tensor, Tensor> lstm(const Tensor& input, TensorList hx, TensorList params, bool has_biases,
                                         int64_t num_layers, double dropout, bool train, bool bidirectional,
                                         bool batch_first) {
-  if (hx.size() != 2) fail("hx must be the hidden state and the cell, but has {} tensors", hx.size());
+  check_lstm_state(hx);
   const auto results =
-      Network{lstm_cell, params, has_biases, num_layers, dropout, train, bidirectional, batch_first}.run(input, hx);
+      Network{next_of_lstm, params, has_biases, num_layers, dropout, train, bidirectional, batch_first}.run(input, hx);
   return {results[0], results[1], results[2]};
 }
 
 std::tuple<Tensor, Tensor> gru(const Tensor& input, const Tensor& hx, TensorList params, bool has_biases,
                                int64_t num_layers, double dropout, bool train, bool bidirectional, bool batch_first) {
   const auto results =
-      Network{gru_cell, params, has_biases, num_layers, dropout, train, bidirectional, batch_first}.run(input, hx);
+      Network{next_of_gru, params, has_biases, num_layers, dropout, train, bidirectional, batch_first}.run(input, hx);
   return {results[0], results[1]};
+}
+
+std::tuple<Tensor, Tensor> lstm_cell(const Tensor& input, TensorList hx, const Tensor& w_ih, const Tensor& w_hh,
+                                     const std::optional<Tensor>& b_ih, const std::optional<Tensor>& b_hh) {
+  check_lstm_state(hx);
+  const State next = step_once(next_of_lstm, input, hx.vec(), w_ih, w_hh, b_ih, b_hh);
+  return {next[0], next[1]};
+}
+
+Tensor gru_cell(const Tensor& input, const Tensor& hx, const Tensor& w_ih, const Tensor& w_hh,
+                const std::optional<Tensor>& b_ih, const std::optional<Tensor>& b_hh) {
+  return step_once(next_of_gru, input, {hx}, w_ih, w_hh, b_ih, b_hh)[0];
 }
 
 }  // namespace shunt::composite

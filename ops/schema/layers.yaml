@@ -103,3 +103,63 @@ operators:
   dispatch: {CompositeImplicitAutograd: gru}
   samples:
   - "f32[2,3,2], f32[2,2,1], [f32[3,2], f32[3,1], f32[3,2], f32[3,1]], False, 1, 0, False, True, True"
+
+- func: lstm_cell(Tensor input, Tensor[] hx, Tensor w_ih, Tensor w_hh, Tensor? b_ih=None, Tensor? b_hh=None) -> (Tensor, Tensor)
+  doc: One step of lstm, for a batch.
+  dispatch: {CompositeImplicitAutograd: lstm_cell}
+  samples: ["f32[2,3], [f32[2,1], f32[2,1]], f32[4,3], f32[4,1], f32[4]"]
+
+- func: gru_cell(Tensor input, Tensor hx, Tensor w_ih, Tensor w_hh, Tensor? b_ih=None, Tensor? b_hh=None) -> Tensor
+  doc: One step of gru, for a batch.
+  dispatch: {CompositeImplicitAutograd: gru_cell}
+  samples: ["f32[2,3], f32[2,1], f32[3,3], f32[3,1], None, f32[3]"]
+
+- func: max_pool1d(Tensor self, int[1] kernel_size, int[1] stride=[], int[1] padding=0, int[1] dilation=1, bool ceil_mode=False) -> Tensor
+  doc: The largest element of each window along the last dimension.
+  dispatch: {CompositeImplicitAutograd: max_pool1d}
+  samples: ["f32[2,5], 2"]
+
+- func: cosine_similarity(Tensor x1, Tensor x2, int dim=1, float eps=1e-08) -> Tensor
+  doc: The cosine of the angle between vectors along a dimension.
+  dispatch: {CompositeImplicitAutograd: cosine_similarity}
+  samples: ["f32[2,3], f32[3]"]
+
+- func: smooth_l1_loss(Tensor self, Tensor target, int reduction=Mean, float beta=1.0) -> Tensor
+  doc: The distance from the target, which is a parabola within beta.
+  dispatch: {CompositeImplicitAutograd: smooth_l1_loss}
+  samples: ["f32[2,3], f32[2,3]"]
+
+- func: var_mean.correction(Tensor self, int[1]? dim=None, *, Scalar? correction=None, bool keepdim=False) -> (Tensor, Tensor)
+  doc: The variance and the mean.
+  dispatch: {CompositeImplicitAutograd: var_mean}
+  samples: ["f32[2,3], [1]"]
+
+- func: numpy_T(Tensor(a) self) -> Tensor(a)
+  doc: A view with the dimensions in reverse order.
+  dispatch: {CompositeImplicitAutograd: reversed_dimensions}
+  samples: ["f32[2,3]"]
+
+- func: mT(Tensor(a) self) -> Tensor(a)
+  doc: A view with the last two dimensions exchanged.
+  dispatch: {CompositeImplicitAutograd: transposed_matrices}
+  samples: ["f32[2,3,2]"]
+
+- func: broadcast_tensors(Tensor[] tensors) -> Tensor[]
+  doc: Copies of the tensors, in the sizes that they broadcast to.
+  dispatch: {CompositeImplicitAutograd: broadcast_tensors}
+  samples: ["[f32[2,1], f32[3]]"]
+
+- func: meshgrid.indexing(Tensor[] tensors, *, str indexing) -> Tensor[]
+  doc: For each vector, a grid on which it runs along its own dimension. With xy, the first two are exchanged.
+  dispatch: {CompositeImplicitAutograd: meshgrid}
+  samples: ["[f32[2], f32[3]], indexing='xy'"]
+
+- func: rand_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+  doc: Uniform numbers from 0 up to 1, in a tensor like self.
+  dispatch: {CompositeImplicitAutograd: rand_like}
+  samples: ["f32[2,3]"]
+
+- func: randn_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+  doc: Standard normal numbers, in a tensor like self.
+  dispatch: {CompositeImplicitAutograd: randn_like}
+  samples: ["f32[2,3]"]

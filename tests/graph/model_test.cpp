@@ -109,6 +109,18 @@ TEST_CASE("inputs that the export does not allow are named", "[models]") {
   CHECK_REFUSED(model(NamedTensors{{"x", x}, {"yy", x}}), "no input 'yy'");
 }
 
+TEST_CASE("a size that is derived from another is held to it, and a constant is an output", "[models]") {
+  Tied tied;
+  Json& module = tied.program()["graph_module"];
+  module["graph"]["tensor_values"]["y"]["sizes"][0]["as_expr"]["expr_str"] =
+      "Add(Mul(Integer(2), Symbol('batch', positive=True)), Integer(-1))";
+  tied.model.output("flat");
+  module["graph"]["outputs"].back() = {{"as_float", 2.5}};
+  const Model model = tied.load();
+  CHECK(model({ones({3, 3}), ones({5, 3})}).at(2).item<double>() == 2.5);
+  CHECK_REFUSED(model({ones({3, 3}), ones({6, 3})}), "must be 5, but is 6");
+}
+
 TEST_CASE("an archive that shunt cannot take gets one clear error", "[models]") {
   const auto error_after = [](const std::function<void(Tied&)>& spoil) {
     Tied tied;
