@@ -20,10 +20,13 @@ std::string to_string(IntArrayRef numbers);
 std::string format_parts(std::string_view pattern, std::initializer_list<std::string> parts);
 
 // Puts the parts in the place of each `{}`.
-template <class... Parts>
-std::string format(std::string_view pattern, const Parts&... parts) {
-  return format_parts(pattern, {to_string(parts)...});
-}
+// It is an object, so that a call with a std::string among its arguments does not find std::format.
+inline constexpr struct Formatter {
+  template <class... Parts>
+  std::string operator()(std::string_view pattern, const Parts&... parts) const {
+    return format_parts(pattern, {to_string(parts)...});
+  }
+} format;
 
 // The texts of a range's items, with a separator between them.
 template <class Range, class Text>

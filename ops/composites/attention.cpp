@@ -1,4 +1,5 @@
 // Attention as matrix products and a softmax, and the choice of the fused operator where that applies.
+#include <algorithm>
 #include <cmath>
 #include <limits>
 

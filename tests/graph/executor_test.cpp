@@ -1,4 +1,6 @@
 // Graphs: what the passes make of them, how they are scheduled and fused, and how they print.
+#include <cmath>
+
 #include <shunt/graph/interpreter.h>
 #include <shunt/graph/schedule.h>
 
