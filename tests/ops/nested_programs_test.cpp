@@ -1,5 +1,6 @@
 // Random programs on nested tensors, against the same dense operators on each component.
 #include <algorithm>
+#include <cmath>
 
 #include <shunt/ops/check/samples.h>
 

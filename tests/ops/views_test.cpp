@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <shunt/dispatcher/tensor/overlap.h>
 #include <shunt/ops/views/view_path.h>
 

@@ -1,4 +1,6 @@
 // The `shunt` command and the examples, as a user runs them.
+#include <algorithm>
+
 #include "shell.h"
 #include "testing.h"
 
