@@ -54,11 +54,6 @@ subdir('ops')
 subdir('graph')
 subdir('backends')
 
-libdir_to_prefix = '.'
-foreach part : get_option('libdir').split('/')
-  libdir_to_prefix = libdir_to_prefix / '..'
-endforeach
-
 library_dependencies = [headers, boost, fmt, json, spdlog, threads, zip, dependency('dl'), cpu_backend]
 libshunt = shared_library(
   'shunt',

@@ -48,14 +48,19 @@ if mpi.found()
   meson.override_dependency('shunt-mpi', shunt_mpi)
 endif
 
-cmake_folder = get_option('libdir') / 'cmake/shunt'
+# CMake looks here on every system, which is not true of lib64.
+cmake_folder = get_option('datadir') / 'cmake/shunt'
+to_prefix = '.'
+foreach part : cmake_folder.split('/')
+  to_prefix = to_prefix / '..'
+endforeach
 foreach name : ['shunt-config.cmake', 'shunt-config-version.cmake']
   configure_file(
     input: name + '.in',
     output: name,
     configuration: {
       'version': meson.project_version(),
-      'to_prefix': libdir_to_prefix / '../..',
+      'to_prefix': to_prefix,
       'bindir': get_option('bindir'),
       'libdir': get_option('libdir'),
       'includedir': get_option('includedir'),

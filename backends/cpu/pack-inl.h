@@ -53,14 +53,18 @@ struct Pack {
 
   // For the first `count` lanes only. The others are loaded as `rest`.
   static HWY_INLINE Pack load(const T* from, int64_t count, T rest = 0) {
-    if (!may_mask(from, count)) [[unlikely]] {
+    if constexpr (!HWY_MEM_OPS_MIGHT_FAULT) {
+      const auto first = hn::FirstN(kTag, count);
+      return hn::IfThenElse(first, hn::MaskedLoad(first, kTag, from), hn::Set(kTag, rest));
+    } else if constexpr (HWY_TARGET == HWY_AVX2 && sizeof(T) >= 4 && !HWY_IS_ASAN) {
+      return hn::IfThenElse(hn::FirstN(kTag, count), load_within_page(from, std::min(count, kLanes)),
+                            hn::Set(kTag, rest));
+    } else {
       std::array<T, kLanes> lanes;
       lanes.fill(rest);
       copy_few(lanes.data(), from, count);
       return load(lanes.data());
     }
-    const auto first = hn::FirstN(kTag, count);
-    return hn::IfThenElse(first, hn::MaskedLoad(first, kTag, from), hn::Set(kTag, rest));
   }
   HWY_INLINE void store(T* to, int64_t count) const {
     if constexpr (HWY_MEM_OPS_MIGHT_FAULT) {
@@ -80,11 +84,18 @@ struct Pack {
   hn::Vec<Tag<T>> raw;
 
  private:
-  // AMD does not promise that the lanes which AVX2 masks cannot fault, so all must lie on a page that is there.
-  static HWY_INLINE bool may_mask(const T* from, int64_t count) {
-    constexpr std::uintptr_t kPage = 4096;
-    if constexpr (HWY_TARGET != HWY_AVX2 || sizeof(T) < 4 || HWY_IS_ASAN) return !HWY_MEM_OPS_MIGHT_FAULT;
-    return count > 0 && reinterpret_cast<std::uintptr_t>(from) % kPage <= kPage - sizeof(raw);
+  static constexpr int kPageBits = 12;
+
+  // AMD does not promise that the lanes which AVX2 masks cannot fault, so near a page's end the load begins earlier.
+  // It must not branch on that: the compiler would copy what follows, and each copy could round in its own way.
+  static HWY_INLINE auto load_within_page(const T* from, int64_t count) {
+    const auto last_byte = [&](int64_t lanes) { return reinterpret_cast<std::uintptr_t>(from + lanes) - 1; };
+    const int64_t early =
+        (kLanes - count) & -static_cast<int64_t>((last_byte(count) ^ last_byte(kLanes)) >> kPageBits & 1U);
+    const hn::RebindToSigned<Tag<T>> whole;
+    const auto wanted = hn::AndNot(hn::FirstN(kTag, early), hn::FirstN(kTag, early + count));
+    const auto places = hn::And(hn::Add(hn::Iota(whole, 0), hn::Set(whole, early)), hn::Set(whole, kLanes - 1));
+    return hn::TableLookupLanes(hn::MaskedLoad(wanted, kTag, from - early), hn::IndicesFromVec(kTag, places));
   }
 
   // Up to kLanes, in two pieces of a power of two, which may overlap.
