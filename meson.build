@@ -23,10 +23,20 @@ add_project_arguments(
 )
 # Integer elements wrap, and nothing reads errno or floating-point traps.
 library_args = ['-fwrapv', '-fno-math-errno', '-fno-trapping-math', '-ffp-contract=fast', '-fno-semantic-interposition', '-fno-plt']
+# g++ would zero and copy a small struct with a `rep` instruction, which takes longer to start than a shape rule to run.
+library_args += compiler.get_supported_arguments('-mstringop-strategy=libcall')
 # A parent project's debug build is no reason for slow kernels.
 if meson.is_subproject()
   library_args += ['-O2', '-DNDEBUG']
 endif
+sanitizers = get_option('b_sanitize') == 'none' ? [] : get_option('b_sanitize').split(',')
+foreach name : sanitizers
+  # g++ defines these itself.
+  add_project_arguments('-D__SANITIZE_@0@__=1'.format(name.to_upper()), '-fno-sanitize-recover=all', language: 'cpp')
+endforeach
+# A fuzzer steers by which branches an input takes, in all but the kernels.
+can_fuzz = 'address' in sanitizers and compiler.get_id() == 'clang'
+coverage = can_fuzz ? ['-fsanitize=fuzzer-no-link'] : []
 # For code whose speed nobody waits for, so that it builds quickly.
 unoptimized = ['optimization=0']
 
@@ -62,7 +72,7 @@ libshunt = shared_library(
   generated_ops,
   graph_sources,
   backend_sources,
-  cpp_args: library_args,
+  cpp_args: library_args + coverage,
   dependencies: library_dependencies,
   link_whole: schema_library,
   link_args: compiler.get_supported_link_arguments('-Wl,-Bsymbolic-functions'),

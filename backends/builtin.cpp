@@ -18,7 +18,6 @@ namespace shunt {
 // Static linking asks for it by this name.
 extern "C" [[gnu::constructor(200)]] void shunt_register_builtins() {
   cpu::choose_target();
-  // Fallbacks and backends come first, while there are no tables to rebuild for them.
   Registration all = autograd::register_autograd();
   all += register_inplace_or_view();
   all += functionalization::register_functionalize();

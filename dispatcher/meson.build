@@ -9,7 +9,7 @@ schema_library = static_library(
     'tensor/scalar.cpp',
     'tensor/scalar_type.cpp',
   ),
-  cpp_args: library_args,
+  cpp_args: library_args + coverage,
   dependencies: [headers, boost, fmt],
 )
 

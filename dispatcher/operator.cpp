@@ -21,6 +21,10 @@ const Operator& Operator::find(std::string_view name) { return Registry::instanc
 
 std::vector<const Operator*> Operator::all() { return Registry::instance().operators(); }
 
+const Operator::Row& Operator::build_row(std::size_t index) const {
+  return Registry::instance().build_row(*this, index);
+}
+
 void Operator::call_boxed(Arguments arguments, Results results) const {
   if (arguments.size() != accepted_kinds_.size() || results.size() != result_count_) fail_call(arguments, results);
   std::uint32_t accepted = 1;

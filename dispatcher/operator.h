@@ -96,7 +96,7 @@ class Operator {
 
   const std::string& name() const { return name_; }
   const Schema& schema() const { return schema_; }
-  const OperatorTraits& traits() const { return traits_; }
+  const OperatorTraits& traits() const { return *traits_.load(std::memory_order_acquire); }
   Location defined_at() const { return where_; }
 
   // Takes one value for each argument, checks their kinds, and fills one value for each result.
@@ -107,9 +107,12 @@ class Operator {
   // An argument without a default is an error.
   const Value& default_value(std::size_t argument) const;
 
-  // The kernel that serves a call with these keys, among the `allowed` layers. Takes no lock.
+  // The kernel that serves a call with these keys, among the `allowed` layers. Only the first call on a backend takes a
+  // lock.
   [[gnu::always_inline]] Call route(KeySet keys, KeySet allowed = KeySet::all()) const {
-    const Row& row = *rows_[row_index(keys.backend(), keys.has(Layer::NestedTensor))].load(std::memory_order_acquire);
+    const std::size_t index = row_index(keys.backend(), keys.has(Layer::NestedTensor));
+    const Row* built = rows_[index].load(std::memory_order_acquire);
+    const Row& row = built != nullptr ? *built : build_row(index);
     const KeySet wanted = ((keys | local_keys.included) - local_keys.excluded) & allowed;
     const Layer layer = (wanted & row.mask.load(std::memory_order_acquire)).layer();
     return {*this, *row.slots[static_cast<std::size_t>(layer)].load(std::memory_order_acquire)};
@@ -127,19 +130,21 @@ class Operator {
   static constexpr std::size_t row_index(Backend backend, bool nested) {
     return (2 * static_cast<std::size_t>(backend)) + (nested ? 1 : 0);
   }
+  [[gnu::cold]] const Row& build_row(std::size_t index) const;
   [[noreturn]] void fail_call(Arguments arguments, Results results) const;
 
-  std::array<std::atomic<Row*>, 2 * kMaxBackends> rows_{};
+  // A program calls few operators on few backends, so a row is null until a call needs it.
+  mutable std::array<std::atomic<Row*>, 2 * kMaxBackends> rows_{};
   std::vector<std::uint32_t> accepted_kinds_;
   std::size_t result_count_;
   Schema schema_;
   std::string name_;
   std::vector<Value> defaults_;
+  std::atomic<const OperatorTraits*> traits_;
 
   // Under the registry's lock.
   bool defined_ = false;
   Location where_;
-  OperatorTraits traits_;
   std::vector<const Kernel*> kernels_;  // Oldest first: under one key, the last one serves.
 };
 

@@ -46,7 +46,6 @@ Registry::Registry()
   layer_names_[slot(Layer::InplaceOrView)] = "InplaceOrView";
   layer_names_[slot(Layer::Autograd)] = "Autograd";
   layer_names_[slot(Layer::StandIn)] = "StandIn";
-  no_backend_.slots[slot(Layer::Backend)] = &missing_;
 }
 
 Registry& Registry::instance() {
@@ -61,13 +60,10 @@ Operator& Registry::define(Schema schema, OperatorTraits traits, Location where)
     fail("{} is defined already, at {}; choose another name or overload name", op->name(), op->where_);
   }
   // Under an unchanged schema it is the same operator again, and handles to it work again.
-  if (op == nullptr || to_string(op->schema()) != to_string(schema)) {
-    op = &operators_.emplace_back(std::move(schema));
-    for (auto& row : op->rows_) row.store(&no_backend_, std::memory_order_relaxed);
-  }
+  if (op == nullptr || to_string(op->schema()) != to_string(schema)) op = &operators_.emplace_back(std::move(schema));
   op->defined_ = true;
   op->where_ = where;
-  op->traits_ = std::move(traits);
+  op->traits_ = &traits_.emplace_back(std::move(traits));
   resolve(*op);
   return *op;
 }
@@ -208,34 +204,45 @@ std::vector<const Kernel*> Registry::fallbacks_for(const Operator& op) const {
   return kernels;
 }
 
+const Operator::Row& Registry::build_row(const Operator& op, std::size_t index) {
+  const auto guard = lock();
+  if (op.rows_[index] == nullptr) {
+    Operator::Row& row = rows_.emplace_back();
+    fill_row(row, op, index);
+    op.rows_[index] = &row;
+  }
+  return *op.rows_[index];
+}
+
+void Registry::resolve(const Operator& op) {
+  for (std::size_t index = 0; index < op.rows_.size(); ++index) {
+    if (Operator::Row* row = op.rows_[index]) fill_row(*row, op, index);
+  }
+  // Last, so that whoever looked up a kernel meanwhile sees a change.
+  ++generation;
+}
+
 // Slots are written before the mask, and one that leaves the mask keeps its kernel. So whichever mask a
 // concurrent call has read, the slot that it picks holds a kernel that was right before the change or is after it.
-void Registry::resolve(Operator& op) {
-  ++generation;
+void Registry::fill_row(Operator::Row& row, const Operator& op, std::size_t index) {
+  const auto backend = static_cast<Backend>(index / 2);
+  const bool nested = index == Operator::row_index(backend, true);
   const std::vector<const Kernel*> fallbacks = fallbacks_for(op);
-  const std::vector<Layer> named = layers();
-  for (const Backend backend : backends(true)) {
-    for (const bool nested : {false, true}) {
-      std::atomic<Operator::Row*>& place = op.rows_[Operator::row_index(backend, nested)];
-      Operator::Row* row = place != &no_backend_ ? place.load() : &rows_.emplace_back();
-      KeySet mask;
-      const auto fill = [&](Layer layer, const Kernel* kernel) {
-        row->slots[slot(layer)].store(kernel, std::memory_order_release);
-        mask |= layer;
-      };
-      fill(Layer::Undefined, &undefined_);
-      for (const Layer layer : named) {
-        const Kernel* kernel = op.defined_ ? shunt::resolve({layer, backend, nested}, op.kernels_, fallbacks) : nullptr;
-        if (kernel != nullptr) {
-          fill(layer, for_slot(kernel));
-        } else if (layer == Layer::Backend || (layer == Layer::NestedTensor && nested)) {
-          fill(layer, op.defined_ ? &missing_ : &withdrawn_);
-        }
-      }
-      row->mask.store(mask, std::memory_order_release);
-      place.store(row, std::memory_order_release);
+  KeySet mask;
+  const auto fill = [&](Layer layer, const Kernel* kernel) {
+    row.slots[slot(layer)].store(kernel, std::memory_order_release);
+    mask |= layer;
+  };
+  fill(Layer::Undefined, &undefined_);
+  for (const Layer layer : layers()) {
+    const Kernel* kernel = op.defined_ ? shunt::resolve({layer, backend, nested}, op.kernels_, fallbacks) : nullptr;
+    if (kernel != nullptr) {
+      fill(layer, for_slot(kernel));
+    } else if (layer == Layer::Backend || (layer == Layer::NestedTensor && nested)) {
+      fill(layer, op.defined_ ? &missing_ : &withdrawn_);
     }
   }
+  row.mask.store(mask, std::memory_order_release);
 }
 
 // Tracing changes the tables and not the calls, so it costs nothing when it is off.

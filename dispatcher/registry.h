@@ -46,6 +46,7 @@ class Registry {
   void set_tracing(bool on);
   bool is_tracing() const { return tracing_; }
   void resolve_all();
+  const Operator::Row& build_row(const Operator& op, std::size_t index);
 
   // Changes whenever a table does, so that what holds on to kernels can tell.
   static inline constinit std::atomic<std::uint64_t> generation = 0;
@@ -58,7 +59,8 @@ class Registry {
 
   Registry();
   std::vector<const Kernel*> fallbacks_for(const Operator& op) const;
-  void resolve(Operator& op);
+  void resolve(const Operator& op);
+  void fill_row(Operator::Row& row, const Operator& op, std::size_t index);
   const Kernel* for_slot(const Kernel* kernel);
 
   mutable std::recursive_mutex mutex_;
@@ -72,11 +74,11 @@ class Registry {
   std::deque<Operator> operators_;
   std::deque<Operator::Row> rows_;
   std::deque<Kernel> kernels_;
+  std::deque<OperatorTraits> traits_;
 
   Kernel missing_;
   Kernel withdrawn_;
   Kernel undefined_;
-  Operator::Row no_backend_;
 };
 
 }  // namespace shunt

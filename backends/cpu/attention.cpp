@@ -151,10 +151,10 @@ void attend(const Problem<T>& p, Tile<T>& tile, Matrix<T> sums, Matrix<T> output
       Pack<T> now = before;
       for (int64_t key = 0; key < keys; ++key) now = fast_max(now, Pack<T>::load(scores.at(key, column)));
       const Pack<T> shift = shift_for(now);
-      const Pack<T> decay = exp(before - shift);
+      const Pack<T> decay = weight_of(before - shift);
       Pack<T> total = 0;
       for (int64_t key = 0; key < keys; ++key) {
-        const Pack<T> weight = exp(Pack<T>::load(scores.at(key, column)) - shift);
+        const Pack<T> weight = weight_of(Pack<T>::load(scores.at(key, column)) - shift);
         weight.store(scores.at(key, column));
         total = total + weight;
       }
@@ -231,7 +231,7 @@ class Differentiator {
         const Pack<T> level = Pack<T>::load(&expected[column]);
         const Pack<T> scale = p_.scale;
         for (int64_t key = 0; key < keys; ++key) {
-          const Pack<T> weight = exp(Pack<T>::load(weights.at(key, column)) - shift);
+          const Pack<T> weight = weight_of(Pack<T>::load(weights.at(key, column)) - shift);
           weight.store(weights.at(key, column));
           (weight * (Pack<T>::load(of_scores.at(key, column)) - level) * scale).store(of_scores.at(key, column));
         }

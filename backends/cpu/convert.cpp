@@ -1,5 +1,6 @@
 #include <shunt/backends/cpu/target.h>
 
+#include <bit>
 #include <cstring>
 
 #include <shunt/backends/cpu/convert.h>
@@ -51,43 +52,65 @@ void convert_row(void* to, const void* from, int64_t count) {
 }
 
 #if HWY_TARGET != HWY_SCALAR
-// Each round separates even from odd lanes, and log2(lanes) of them transpose the square.
+// Shuffles are cheap within 16 bytes, so each such block of a pack is loaded from a row of its own.
 template <class T>
-HWY_INLINE void transpose_square(T* to, int64_t to_stride, const T* from, int64_t from_stride) {
-  constexpr int64_t kLanes = Pack<T>::kLanes;
-  std::array<Pack<T>, kLanes> rows;
-#pragma GCC unroll 16
-  for (int64_t i = 0; i < kLanes; ++i) rows[i] = Pack<T>::load(from + (i * from_stride));
-#pragma GCC unroll 4
-  for (int64_t round = 1; round < kLanes; round *= 2) {
-    std::array<Pack<T>, kLanes> next;
-#pragma GCC unroll 8
-    for (int64_t i = 0; i < kLanes / 2; ++i) {
-      next[i] = hn::ConcatEven(Tag<T>(), rows[(2 * i) + 1].raw, rows[2 * i].raw);
-      next[i + (kLanes / 2)] = hn::ConcatOdd(Tag<T>(), rows[(2 * i) + 1].raw, rows[2 * i].raw);
-    }
-#pragma GCC unroll 16
-    for (int64_t i = 0; i < kLanes; ++i) rows[i] = next[i];
+constexpr int64_t kBlock = 16 / sizeof(T);
+
+template <class D, class T>
+HWY_INLINE auto load_blocks(D tag, const T* from, int64_t stride) {
+  if constexpr (constexpr int64_t kLanes = hn::MaxLanes(D()); kLanes == kBlock<T>) {
+    return hn::LoadU(tag, from);
+  } else {
+    const hn::Half<D> half;
+    return hn::Combine(tag, load_blocks(half, from + (kLanes / 2 * stride), stride), load_blocks(half, from, stride));
   }
-#pragma GCC unroll 16
-  for (int64_t i = 0; i < kLanes; ++i) rows[i].store(to + (i * to_stride));
 }
 
-// False if the block is smaller than a square. The last squares overlap the ones before them.
+// Writes kBlock rows of one pack. Each round is a perfect shuffle, and log2(kBlock) of them transpose the blocks.
+template <class T>
+HWY_INLINE void transpose_strip(T* to, int64_t to_stride, const T* from, int64_t from_stride) {
+  constexpr int64_t kRows = kBlock<T>;
+  std::array<Pack<T>, kRows> rows;
+#pragma GCC unroll 16
+  for (int64_t i = 0; i < kRows; ++i) rows[i] = load_blocks(Tag<T>(), from + (i * from_stride), from_stride);
+#pragma GCC unroll 4
+  for (int round = 0; round < std::countr_zero(std::size_t{kRows}); ++round) {
+    std::array<Pack<T>, kRows> next;
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < kRows / 2; ++i) {
+      next[2 * i] = hn::InterleaveLower(Tag<T>(), rows[i].raw, rows[i + (kRows / 2)].raw);
+      next[(2 * i) + 1] = hn::InterleaveUpper(Tag<T>(), rows[i].raw, rows[i + (kRows / 2)].raw);
+    }
+#pragma GCC unroll 16
+    for (int64_t i = 0; i < kRows; ++i) rows[i] = next[i];
+  }
+#pragma GCC unroll 16
+  for (int64_t i = 0; i < kRows; ++i) rows[i].store(to + (i * to_stride));
+}
+
+// False if the block is smaller than a strip. The last strips overlap the ones before them.
 template <class T>
 bool transpose(T* to, int64_t to_stride, const T* from, int64_t from_stride, int64_t rows, int64_t columns) {
   constexpr int64_t kLanes = Pack<T>::kLanes;
-  if (rows < kLanes || columns < kLanes) return false;
-  for (int64_t c = 0; c < columns; c += kLanes) {
-    const int64_t column = std::min(c, columns - kLanes);
-    for (int64_t r = 0; r < rows; r += kLanes) {
-      const int64_t row = std::min(r, rows - kLanes);
-      transpose_square(to + (row * to_stride) + column, to_stride, from + (column * from_stride) + row, from_stride);
+  constexpr int64_t kLine = 64 / sizeof(T);
+  if (rows < kBlock<T> || columns < kLanes) return false;
+  for (int64_t line = 0; line < columns; line += kLine) {
+    for (int64_t r = 0; r < rows; r += kBlock<T>) {
+      const int64_t row = std::min(r, rows - kBlock<T>);
+      for (int64_t c = line; c < std::min(columns, line + kLine); c += kLanes) {
+        const int64_t column = std::min(c, columns - kLanes);
+        transpose_strip(to + (row * to_stride) + column, to_stride, from + (column * from_stride) + row, from_stride);
+      }
     }
   }
   return true;
 }
 #endif
+
+// So few are moved one after another, each down all the rows.
+constexpr int64_t kFewColumns = 4;
+
+Block turned(const Block& block) { return {block.data, block.dtype, block.column_stride, block.row_stride}; }
 
 // Without a conversion, only the size of an element matters.
 template <class T>
@@ -97,22 +120,25 @@ void move_block(const Block& to, const Block& from, int64_t rows, int64_t column
   const int64_t to_step = to.column_stride;
   const int64_t from_step = from.column_stride;
 #if HWY_TARGET != HWY_SCALAR
-  if constexpr (sizeof(T) >= 4) {
-    if (to_step == 1 && from_step > 1 && from.row_stride == 1 &&
-        transpose(target, to.row_stride, source, from_step, rows, columns))
-      return;
-  }
+  if (to_step == 1 && from_step > 1 && from.row_stride == 1 &&
+      transpose(target, to.row_stride, source, from_step, rows, columns))
+    return;
 #endif
+  if (columns <= kFewColumns && rows > 2 * kFewColumns) return move_block<T>(turned(to), turned(from), columns, rows);
   for (int64_t row = 0; row < rows; ++row, target += to.row_stride, source += from.row_stride) {
     if (to_step == 1 && from_step == -1) {
       for (int64_t i = 0; i < columns; ++i) target[i] = source[-i];
     } else if (to_step == 1 && from_step == 2) {
       for (int64_t i = 0; i < columns; ++i) target[i] = source[2 * i];
     } else if (to_step != 1 || from_step > 1 || from_step < 0) {
+#pragma GCC unroll 4
       for (int64_t i = 0; i < columns; ++i) target[i * to_step] = source[i * from_step];
     } else if (from_step == 0) {
       const Pack<T> value = *source;
-      for_each_pack<T>(columns, [&](int64_t i, auto step) SHUNT_VECTOR { step.store(value, target + i); });
+      const int64_t whole = columns & -Pack<T>::kLanes;
+#pragma GCC unroll 4
+      for (int64_t i = 0; i < whole; i += Pack<T>::kLanes) value.store(target + i);
+      value.store(target + whole, columns - whole);
     } else if (sizeof(T) >= 4 && columns <= 256) {
       for_each_pack<T>(columns,
                        [&](int64_t i, auto step) SHUNT_VECTOR { step.store(step.load(source + i), target + i); });
@@ -137,13 +163,15 @@ constexpr auto kConvertRow = dtype_table(
 
 // Strided elements are gathered, converted as a run, and scattered.
 void convert_any(const Block& to, const Block& from, int64_t rows, int64_t columns) {
+  const auto is_run = [&](const Block& block) { return block.column_stride == 1 && block.row_stride == columns; };
+  if (is_run(to) && is_run(from)) columns *= std::exchange(rows, 1);
   if (to.dtype == from.dtype) return move_any(to, from, rows, columns);
   const ConvertRow convert = kConvertRow[to.dtype][from.dtype];
   const auto at = [](const Block& block, int64_t row, int64_t column) {
     return Block{block.data + (((row * block.row_stride) + (column * block.column_stride)) * element_size(block.dtype)),
                  block.dtype, block.row_stride, block.column_stride};
   };
-  if (to.column_stride == 1 && from.column_stride == 1 && (rows == 1 || columns >= 64)) {
+  if (to.column_stride == 1 && from.column_stride == 1 && (rows == 1 || columns >= 32)) {
     for (int64_t row = 0; row < rows; ++row) convert(at(to, row, 0).data, at(from, row, 0).data, columns);
     return;
   }

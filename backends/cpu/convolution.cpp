@@ -1,12 +1,12 @@
 // Convolution as matrix products. For a tile of output positions, the input's windows are laid out as the columns of a
-// panel that stays in the cache. The image is padded first, so that no loop tests a bound.
+// panel that stays in the cache.
 #include <shunt/backends/cpu/target.h>
 
 #include <algorithm>
 
 #include <shunt/backends/cpu/copies.h>
 #include <shunt/backends/cpu/gemm.h>
-#include <shunt/backends/cpu/offsets.h>
+#include <shunt/backends/cpu/padded_plane.h>
 #include <shunt/backends/cpu/reductions.h>
 #include <shunt/backends/cpu/threads.h>
 #include <shunt/backends/cpu/winograd.h>
@@ -26,99 +26,60 @@ HWY_BEFORE_NAMESPACE();
 namespace shunt::cpu::HWY_NAMESPACE {
 namespace {
 
-// Where windows lie in one group of one padded sample.
-struct Plan {
-  Plan(IntArrayRef input, IntArrayRef weight, const Convolution& convolution)
-      : samples(input[0]),
+// The tensors as matrices, one for each plane.
+template <class T>
+struct Planes {
+  static constexpr int64_t kWidth = 256 / sizeof(T);
+
+  // One thread's padded copy of the plane that it works on.
+  class Reader {
+   public:
+    explicit Reader(const Planes& planes) : planes_(planes) {}
+
+    const T* operator[](int64_t plane) {
+      const PaddedPlane& layout = planes_.layout;
+      if (layout.is_unchanged) return planes_.images.template raw_data<T>() + (plane * layout.size);
+      if (!buffer_.defined()) buffer_ = layout.make_buffer(scalar_type_of<T>);
+      if (std::exchange(held_, plane) != plane) layout.pad(buffer_, planes_.images, plane);
+      return buffer_.raw_data<T>();
+    }
+
+   private:
+    const Planes& planes_;
+    Tensor buffer_;
+    int64_t held_ = -1;
+  };
+
+  // `weights` may have several copies of a weight of those sizes.
+  Planes(const Tensor& images, const Tensor& weights, const Tensor& outputs, IntArrayRef weight,
+         const Convolution& convolution)
+      : images(contiguous_as(images, scalar_type_of<T>)),
+        weights(contiguous_as(weights, scalar_type_of<T>)),
+        outputs(contiguous_as(outputs, scalar_type_of<T>)),
+        layout(images.sizes(), weight, convolution),
         groups(convolution.groups),
-        outputs(weight[0] / groups),
-        padded(Geometry::contiguous(input)),
-        inside(padded) {
-    const Dims output = convolution.output_sizes(input, weight);
-    for (std::size_t d = 2; d < input.size(); ++d) padded.sizes[d] += 2 * convolution.padding[d - 2];
-    padded.make_contiguous();
-    inside.strides = padded.strides;
-    extend(taps, weight[1], padded.strides[1]);
-    for (std::size_t d = 2; d < input.size(); ++d) {
-      inside.offset += convolution.padding[d - 2] * padded.strides[d];
-      extend(taps, weight[d], convolution.dilation[d - 2] * padded.strides[d]);
-      if (d + 1 < input.size()) extend(lines, output[d], convolution.stride[d - 2] * padded.strides[d]);
-    }
-    depth = std::ssize(taps);
-    line_length = output.back();
-    step = convolution.stride.back();
-    positions = std::ssize(lines) * line_length;
-    image_size = weight[1] * padded.strides[1];
+        count(images.size(0) * groups),
+        channels(weight[0] / groups),
+        depth(std::ssize(layout.taps)),
+        positions(std::ssize(layout.lines) * layout.line_length),
+        cost(((channels + 16) * depth * positions / 16) + 64) {}
+
+  Matrix<T> weight(int64_t copy) const { return {weights.raw_data<T>() + (copy * channels * depth), depth, 1}; }
+  Matrix<T> output(int64_t plane, int64_t first) const {
+    return {outputs.raw_data<T>() + (plane * channels * positions) + first, positions, 1};
   }
 
-  // Calls `visit(column, offset, count)` for the pieces of lines that make up some positions.
-  template <class Visit>
-  HWY_INLINE void for_each_piece(int64_t first, int64_t width, const Visit& visit) const {
-    int64_t place = first % line_length;
-    for (int64_t column = 0, line = first / line_length; column < width; ++line, place = 0) {
-      const int64_t count = std::min(line_length - place, width - column);
-      visit(column, lines[line] + (place * step), count);
-      column += count;
-    }
-  }
-
-  Tensor pad(const Tensor& input, ScalarType lanes) const {
-    if (padded.sizes == inside.sizes) return contiguous_as(input, lanes);
-    Tensor images = zeros(lanes);
-    copy_elements(window_on(images, {inside, lanes}), input);
-    return images;
-  }
-  Tensor zeros(ScalarType lanes) const {
-    Tensor images = allocate({padded, lanes}, kCPU);
-    fill_elements(images, 0);
-    return images;
-  }
-
-  int64_t samples;
+  Tensor images;
+  Tensor weights;
+  Tensor outputs;
+  PaddedPlane layout;
   int64_t groups;
-  int64_t outputs;  // Channels, in each group.
-  Geometry padded;
-  Geometry inside;
-  Offsets taps{0};   // From a window's start to each of its elements.
-  Offsets lines{0};  // To the first window of each line of the output.
-  int64_t depth = 0;
-  int64_t line_length = 0;
-  int64_t step = 0;
-  int64_t positions = 0;
-  int64_t image_size = 0;
+  int64_t count;
+  int64_t channels;  // Of the output, in each group.
+  int64_t depth;
+  int64_t positions;
+  int64_t cost;  // Of one plane.
 };
-
-// Calls `visit(column, step, read)` for each pack of windows at some positions. `read(tap)` gives that element of each.
-template <class T, class Visit>
-HWY_INLINE void for_each_windows(const Plan& plan, const T* image, int64_t first, int64_t width, const Visit& visit) {
-  constexpr int64_t kLanes = Pack<T>::kLanes;
-  const int64_t apart = plan.step;
-  plan.for_each_piece(first, width, [&](int64_t column, int64_t offset, int64_t count) SHUNT_VECTOR {
-    for_each_pack<T>(count, [&](int64_t i, auto step) SHUNT_VECTOR {
-      const T* from = image + offset + (i * apart);
-      if (apart == 1) return visit(column + i, step, [=](int64_t tap) SHUNT_VECTOR { return step.load(from + tap); });
-#if HWY_TARGET != HWY_SCALAR
-      if (apart == 2) {
-        const int64_t span = (2 * step.count) - 1;
-        return visit(column + i, step, [=](int64_t tap) SHUNT_VECTOR {
-          if (span == (2 * kLanes) - 1) {
-            const auto high = hn::DupOdd(Pack<T>::load(from + tap + kLanes - 1).raw);
-            return Pack<T>(hn::ConcatEven(Tag<T>(), high, Pack<T>::load(from + tap).raw));
-          }
-          const Pack<T> low = Pack<T>::load(from + tap, std::min(span, kLanes));
-          const Pack<T> high = span > kLanes ? Pack<T>::load(from + tap + kLanes, span - kLanes) : low;
-          return Pack<T>(hn::ConcatEven(Tag<T>(), high.raw, low.raw));
-        });
-      }
-#endif
-      visit(column + i, step, [=](int64_t tap) SHUNT_VECTOR {
-        std::array<T, kLanes> lanes{};
-        for (int64_t lane = 0; lane < step.count; ++lane) lanes[lane] = from[tap + (lane * apart)];
-        return Pack<T>::load(lanes.data());
-      });
-    });
-  });
-}
 
 // Its rows have room for one more pack, so that only whole ones need be stored.
 template <class T>
@@ -133,99 +94,94 @@ struct Panel : Matrix<T> {
 };
 
 template <class T>
-void gather_panel(const Plan& plan, const T* image, int64_t first, int64_t width, Matrix<T> panel) {
-  for_each_windows(plan, image, first, width, [&](int64_t column, auto /*step*/, const auto& read) SHUNT_VECTOR {
-    const int64_t stride = panel.row_stride;
-    for (T* to = panel.at(0, column); const int64_t tap : plan.taps) read(tap).store(std::exchange(to, to + stride));
+void gather_panel(const PaddedPlane& layout, const T* image, int64_t first, int64_t width, Matrix<T> panel) {
+  const int64_t stride = panel.row_stride;
+  layout.for_each_piece(first, width, [&](int64_t column, int64_t offset, int64_t count) HWY_ATTR {
+    for_each_pack<T>(count, [&](int64_t i, auto step) SHUNT_VECTOR {
+      const T* from = image + offset + i;
+      for (T* to = panel.at(0, column + i); const int64_t tap : layout.taps)
+        step.load(from + tap).store(std::exchange(to, to + stride));
+    });
   });
+}
+
+template <class T>
+void scatter_panel(const PaddedPlane& layout, T* image, int64_t first, int64_t width, Matrix<T> panel) {
+  for (int64_t row = 0; row < std::ssize(layout.taps); ++row) {
+    layout.for_each_piece(first, width, [&](int64_t column, int64_t offset, int64_t count) HWY_ATTR {
+      T* to = image + offset + layout.taps[row];
+      const T* from = panel.at(row, column);
+      for_each_pack<T>(count, [&](int64_t i, auto step)
+                                  SHUNT_VECTOR { step.store(step.load(to + i) + step.load(from + i), to + i); });
+    });
+  }
+}
+
+// A pack of neighbouring windows.
+struct Run {
+  int64_t offset;
+  int64_t position;
+};
+// So many sums at a time do not wait for each other.
+constexpr std::size_t kRuns = 4;
+
+// The lanes past the end of a line are stored too, and the next line's runs then overwrite them.
+template <class T>
+void weigh_windows(std::span<const Run> runs, IntArrayRef taps, const T* image, const T* weights, T bias,
+                   std::span<T> output) {
+  for (; !runs.empty(); runs = runs.subspan(kRuns)) {
+    std::array<Pack<T>, kRuns> sums{bias, bias, bias, bias};
+    for (const T* weight = weights; const int64_t tap : taps) {
+      const Pack<T> factor = *weight++;
+#pragma GCC unroll 4
+      for (std::size_t k = 0; k < kRuns; ++k)
+        sums[k] = sums[k] + (Pack<T>::load(image + runs[k].offset + tap) * factor);
+    }
+#pragma GCC unroll 4
+    for (std::size_t k = 0; k < kRuns; ++k)
+      AnyStep<T>{std::ssize(output) - runs[k].position}.store(sums[k], &output[runs[k].position]);
+  }
 }
 
 // With one output channel in a group, as in a depthwise convolution, a panel would be read only once.
 template <class T>
-void weigh_windows(const Plan& plan, const T* image, const T* weights, T* output, bool biased) {
-  constexpr int64_t kLanes = Pack<T>::kLanes;
-  // Four sums at a time do not wait for each other. The last four may overlap the ones before.
-  if (plan.step == 1 && plan.line_length >= 4 * kLanes) {
-    const Pack<T> bias = biased ? *output : 0;
-    for (const int64_t line : plan.lines) {
-      for (int64_t next = 0; next < plan.line_length; next += 4 * kLanes) {
-        const int64_t first = std::min(next, plan.line_length - (4 * kLanes));
-        std::array<Pack<T>, 4> sums{bias, bias, bias, bias};
-        for (const T* weight = weights; const int64_t tap : plan.taps) {
-          const Pack<T> factor = *weight++;
-#pragma GCC unroll 4
-          for (int64_t k = 0; k < 4; ++k)
-            sums[k] = sums[k] + (Pack<T>::load(image + line + first + tap + (k * kLanes)) * factor);
-        }
-#pragma GCC unroll 4
-        for (int64_t k = 0; k < 4; ++k) sums[k].store(output + first + (k * kLanes));
-      }
-      output += plan.line_length;
+void forward_without_panels(const Planes<T>& planes, const T* biases) {
+  const PaddedPlane& layout = planes.layout;
+  pool::Vector<Run> runs;
+  layout.for_each_piece(0, planes.positions, [&](int64_t position, int64_t offset, int64_t count) {
+    for (int64_t i = 0; i < count; i += Pack<T>::kLanes) runs.push_back({offset + i, position + i});
+  });
+  while (runs.size() % kRuns != 0) runs.push_back(runs.back());
+  parallel_for(planes.count, planes.cost, [&](int64_t begin, int64_t end) {
+    const Tensor buffer = layout.make_buffer(scalar_type_of<T>);
+    for (int64_t plane = begin; plane < end; ++plane) {
+      const int64_t group = plane % planes.groups;
+      layout.pad(buffer, planes.images, plane);
+      weigh_windows<T>(runs, layout.taps, buffer.raw_data<T>(), planes.weight(group).data,
+                       biases != nullptr ? biases[group] : 0,
+                       std::span(planes.output(plane, 0).data, planes.positions));
     }
-    return;
-  }
-  for_each_windows(plan, image, 0, plan.positions, [&](int64_t column, auto step, const auto& read) SHUNT_VECTOR {
-    Pack<T> sum = biased ? step.load(output + column) : 0;
-    for (const T* weight = weights; const int64_t tap : plan.taps) sum = sum + (read(tap) * *weight++);
-    step.store(sum, output + column);
   });
 }
 
 template <class T>
-void scatter_panel(const Plan& plan, T* image, int64_t first, int64_t width, Matrix<T> panel) {
-  for (int64_t row = 0; row < plan.depth; ++row) {
-    plan.for_each_piece(first, width, [&](int64_t column, int64_t offset, int64_t count) SHUNT_VECTOR {
-      T* to = image + offset + plan.taps[row];
-      const T* from = panel.at(row, column);
-      if (plan.step == 1) {
-        for_each_pack<T>(count, [&](int64_t i, auto step)
-                                    SHUNT_VECTOR { step.store(step.load(to + i) + step.load(from + i), to + i); });
-      } else {
-        for (int64_t i = 0; i < count; ++i) to[i * plan.step] += from[i];
-      }
-    });
-  }
-}
-
-// The tensors as matrices. A plane is one group of one sample.
-template <class T>
-struct Planes {
-  static constexpr int64_t kWidth = 256 / sizeof(T);
-
-  T* image(int64_t plane) const { return images.raw_data<T>() + (plane * plan.image_size); }
-  Matrix<T> weight(int64_t plane) const {
-    return {weights.raw_data<T>() + (plane % plan.groups * plan.outputs * plan.depth), plan.depth, 1};
-  }
-  Matrix<T> output(int64_t plane, int64_t first) const {
-    return {outputs.raw_data<T>() + (plane * plan.outputs * plan.positions) + first, plan.positions, 1};
-  }
-  int64_t cost() const { return ((plan.outputs + 16) * plan.depth * plan.positions / 16) + 64; }
-
-  const Plan& plan;
-  Tensor images;
-  Tensor weights;
-  Tensor outputs;
-};
-
-template <class T>
-void forward(const Planes<T>& planes, bool biased) {
+void forward(const Planes<T>& planes, const T* biases) {
+  if (planes.channels == 1) return forward_without_panels(planes, biases);
   constexpr int64_t kWidth = Planes<T>::kWidth;
-  const Plan& plan = planes.plan;
-  if (plan.outputs == 1) {
-    return parallel_for(plan.samples * plan.groups, planes.cost(), [&](int64_t begin, int64_t end) {
-      for (int64_t plane = begin; plane < end; ++plane)
-        weigh_windows(plan, planes.image(plane), planes.weight(plane).data, planes.output(plane, 0).data, biased);
-    });
-  }
-  const int64_t tiles = (plan.positions + kWidth - 1) / kWidth;
-  parallel_for(plan.samples * plan.groups * tiles, (planes.cost() / tiles) + 1, [&](int64_t begin, int64_t end) {
-    const Panel<T> panel(plan.depth, kWidth);
+  const int64_t tiles = (planes.positions + kWidth - 1) / kWidth;
+  parallel_for(planes.count * tiles, (planes.cost / tiles) + 1, [&](int64_t begin, int64_t end) {
+    const Panel<T> panel(planes.depth, kWidth);
+    typename Planes<T>::Reader images(planes);
     for (int64_t task = begin; task < end; ++task) {
       const int64_t plane = task / tiles;
+      const int64_t group = plane % planes.groups;
       const int64_t first = task % tiles * kWidth;
-      const int64_t width = std::min(kWidth, plan.positions - first);
-      gather_panel(plan, planes.image(plane), first, width, panel);
-      gemm<T>({planes.weight(plane), panel, planes.output(plane, first), plan.outputs, width, plan.depth, biased});
+      const int64_t width = std::min(kWidth, planes.positions - first);
+      const Matrix<T> output = planes.output(plane, first);
+      if (biases != nullptr)
+        copy_matrix(output, Matrix<const T>{biases + (group * planes.channels), 1, 0}, planes.channels, width);
+      gather_panel(planes.layout, images[plane], first, width, panel);
+      gemm<T>({planes.weight(group), panel, output, planes.channels, width, planes.depth, biases != nullptr});
     }
   });
 }
@@ -233,16 +189,17 @@ void forward(const Planes<T>& planes, bool biased) {
 template <class T>
 void to_input(const Planes<T>& planes) {
   constexpr int64_t kWidth = Planes<T>::kWidth;
-  const Plan& plan = planes.plan;
-  parallel_for(plan.samples * plan.groups, planes.cost(), [&](int64_t begin, int64_t end) {
-    const Panel<T> panel(plan.depth, kWidth);
+  parallel_for(planes.count, planes.cost, [&](int64_t begin, int64_t end) {
+    const Panel<T> panel(planes.depth, kWidth);
     for (int64_t plane = begin; plane < end; ++plane) {
-      for (int64_t first = 0; first < plan.positions; first += kWidth) {
-        const int64_t width = std::min(kWidth, plan.positions - first);
-        gemm<T>({planes.weight(plane).transposed(), planes.output(plane, first), panel, plan.depth, width, plan.outputs,
-                 false});
-        scatter_panel(plan, planes.image(plane), first, width, panel);
+      const Tensor sums = planes.layout.make_buffer(scalar_type_of<T>);
+      for (int64_t first = 0; first < planes.positions; first += kWidth) {
+        const int64_t width = std::min(kWidth, planes.positions - first);
+        gemm<T>({planes.weight(plane % planes.groups).transposed(), planes.output(plane, first), panel, planes.depth,
+                 width, planes.channels, false});
+        scatter_panel(planes.layout, sums.raw_data<T>(), first, width, panel);
       }
+      planes.layout.unpad(sums, planes.images, plane);
     }
   });
 }
@@ -251,17 +208,17 @@ void to_input(const Planes<T>& planes) {
 template <class T>
 void to_weight(const Planes<T>& planes) {
   constexpr int64_t kWidth = 2 * Planes<T>::kWidth;
-  const Plan& plan = planes.plan;
-  const int64_t parts = planes.weights.size(0);
-  parallel_for(parts * plan.groups, (planes.cost() * plan.samples / parts) + 1, [&](int64_t begin, int64_t end) {
-    const Panel<T> panel(plan.depth, kWidth);
+  const int64_t tasks = planes.weights.size(0) * planes.groups;
+  parallel_for(tasks, (planes.cost * planes.count / tasks) + 1, [&](int64_t begin, int64_t end) {
+    const Panel<T> panel(planes.depth, kWidth);
+    typename Planes<T>::Reader images(planes);
     for (int64_t task = begin; task < end; ++task) {
-      const Matrix<T> sum{planes.weights.template raw_data<T>() + (task * plan.outputs * plan.depth), plan.depth, 1};
-      for (int64_t plane = task; plane < plan.samples * plan.groups; plane += parts * plan.groups) {
-        for (int64_t first = 0; first < plan.positions; first += kWidth) {
-          const int64_t width = std::min(kWidth, plan.positions - first);
-          gather_panel(plan, planes.image(plane), first, width, panel);
-          gemm<T>({planes.output(plane, first), panel.transposed(), sum, plan.outputs, plan.depth, width, true});
+      for (int64_t plane = task; plane < planes.count; plane += tasks) {
+        for (int64_t first = 0; first < planes.positions; first += kWidth) {
+          const int64_t width = std::min(kWidth, planes.positions - first);
+          gather_panel(planes.layout, images[plane], first, width, panel);
+          gemm<T>({planes.output(plane, first), panel.transposed(), planes.weight(task), planes.channels, planes.depth,
+                   width, true});
         }
       }
     }
@@ -270,45 +227,31 @@ void to_weight(const Planes<T>& planes) {
 
 void output_of(const Tensor& input, const Tensor& weight, const std::optional<Tensor>& bias,
                const Convolution& convolution, const Tensor& result) {
-  const Plan plan(input.sizes(), weight.sizes(), convolution);
-  const ScalarType lanes = lane_type(result.dtype());
-  const Staged output(result, lanes);
-  if (given(bias)) {
-    Geometry along_channels{Dims::filled(result.dim() - 1, 1), Dims::filled(result.dim() - 1, bias->stride(0)),
-                            bias->storage_offset()};
-    along_channels.sizes[0] = bias->numel();
-    copy_elements(output.tensor(), window_on(*bias, {along_channels, bias->dtype()}));
-  }
-  visit_lanes(lanes, [&]<class T>() {
-    forward<T>({plan, plan.pad(input, lanes), contiguous_as(weight, lanes), output.tensor()}, given(bias));
+  visit_lanes(result.dtype(), [&]<class T>() {
+    const Staged output(result, scalar_type_of<T>);
+    const Tensor biases = given(bias) ? contiguous_as(*bias, scalar_type_of<T>) : Tensor();
+    forward<T>({input, weight, output.tensor(), weight.sizes(), convolution},
+               given(bias) ? biases.raw_data<T>() : nullptr);
+    output.finish();
   });
-  output.finish();
 }
 
 void input_gradient(const Tensor& grad_output, const Tensor& weight, const Convolution& convolution,
                     const Tensor& result) {
-  const Plan plan(result.sizes(), weight.sizes(), convolution);
-  const ScalarType lanes = lane_type(result.dtype());
-  const Tensor images = plan.zeros(lanes);
-  visit_lanes(lanes, [&]<class T>() {
-    to_input<T>({plan, images, contiguous_as(weight, lanes), contiguous_as(grad_output, lanes)});
+  visit_lanes(result.dtype(), [&]<class T>() {
+    const Staged images(result, scalar_type_of<T>);
+    to_input<T>({images.tensor(), weight, grad_output, weight.sizes(), convolution});
+    images.finish();
   });
-  copy_elements(result, window_on(images, {plan.inside, lanes}));
 }
 
 void weight_gradient(const Tensor& grad_output, const Tensor& input, const Convolution& convolution,
                      const Tensor& result) {
-  const Plan plan(input.sizes(), result.sizes(), convolution);
   const ScalarType lanes = lane_type(result.dtype());
-  const Tensor parts = allocate(
-      {Geometry::contiguous(
-           {std::clamp<int64_t>(std::min(plan.samples, plan.samples * plan.positions / 512), 1, 16), result.numel()}),
-       lanes},
-      kCPU);
+  const int64_t count = std::clamp<int64_t>(std::min(input.size(0), grad_output.numel() / result.size(0) / 512), 1, 16);
+  const Tensor parts = allocate({Geometry::contiguous({count, result.numel()}), lanes}, kCPU);
   fill_elements(parts, 0);
-  visit_lanes(lanes, [&]<class T>() {
-    to_weight<T>({plan, plan.pad(input, lanes), parts, contiguous_as(grad_output, lanes)});
-  });
+  visit_lanes(lanes, [&]<class T>() { to_weight<T>({input, parts, grad_output, result.sizes(), convolution}); });
   const Staged sum(result, lanes);
   reduce(Combine::Sum, parts, 0, sum.tensor());
   sum.finish();

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 #include <shunt/backends/cpu/convert.h>
 #include <shunt/backends/cpu/copies.h>
@@ -17,6 +18,22 @@ constexpr int64_t kTile = 16384;
 bool is_one_small_run(const Tensor& tensor) { return tensor.is_contiguous() && tensor.numel() <= kGrain; }
 
 Block run_of(const Tensor& tensor, int64_t stride = 1) { return {tensor.raw_data(), tensor.dtype(), 0, stride}; }
+
+// Zeroes each row from a diagonal on, or else before it.
+void copy_triangle(const Tensor& self, int64_t diagonal, bool keeps_lower, const Tensor& result) {
+  copy_elements(result, self);
+  const int64_t rows = self.size(-2);
+  const int64_t columns = self.size(-1);
+  const int64_t bytes = self.element_size();
+  const int64_t first_cut = std::clamp(diagonal, -rows - 1, columns) + (keeps_lower ? 1 : 0);
+  parallel_for(self.numel() / columns, columns + 8, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin, row = begin % rows; i < end; ++i, row = row + 1 < rows ? row + 1 : 0) {
+      const int64_t cut = std::clamp<int64_t>(first_cut + row, 0, columns);
+      std::memset(result.raw_data() + (((i * columns) + (keeps_lower ? cut : 0)) * bytes), 0,
+                  (keeps_lower ? columns - cut : cut) * bytes);
+    }
+  });
+}
 
 }  // namespace
 
@@ -79,6 +96,14 @@ void cpu::fill(const Tensor& /*self*/, const Tensor& value, const Tensor& result
 
 void cpu::flip(const Tensor& self, IntArrayRef dims, const Tensor& result) {
   copy_elements(result, window_on(self, reversed(self, dims)));
+}
+
+void cpu::tril(const Tensor& self, int64_t diagonal, const Tensor& result) {
+  copy_triangle(self, diagonal, true, result);
+}
+
+void cpu::triu(const Tensor& self, int64_t diagonal, const Tensor& result) {
+  copy_triangle(self, diagonal, false, result);
 }
 
 void cpu::checked(const Tensor& self, const Tensor& holds, std::string_view problem, const Tensor& result) {

@@ -16,6 +16,7 @@
 #include <hwy/foreach_target.h>
 // Once for each target from here on.
 #include <shunt/backends/cpu/division-inl.h>
+#include <shunt/backends/cpu/halves-inl.h>
 #include <shunt/backends/cpu/links-inl.h>
 
 #undef SHUNT_ELEMENT
@@ -43,8 +44,9 @@ HWY_INLINE void store_result(Mask<T> mask, void* result, int64_t index, Step ste
   } else {
     hn::StoreU(hn::TruncateTo(narrow, ones), narrow, bytes.data());
   }
-  std::memcpy(static_cast<std::uint8_t*>(result) + index, bytes.data(),
-              std::min<std::size_t>(step.count, bytes.size()));
+  auto* to = static_cast<std::uint8_t*>(result) + index;
+  step.count >= Pack<T>::kLanes ? std::memcpy(to, bytes.data(), bytes.size())
+                                : std::memcpy(to, bytes.data(), step.count);
 }
 
 // A repeated input is read from one pack again and again, so one loop serves every mix of tensors and numbers.
@@ -58,20 +60,59 @@ void element_loop(void* result, const Stream* inputs, int64_t count) {
   const std::array from{
       (inputs[kInput].repeats ? repeated[kInput].data() : static_cast<const T*>(inputs[kInput].data))...};
   const std::array moves{(inputs[kInput].repeats ? int64_t{0} : ~int64_t{0})...};
-  // A long run begins with as few elements as bring the result to a whole cache line, and most likely the inputs too.
+  // A long run is aligned to the result's cache lines, and so most likely to the inputs' too.
   const auto misaligned = static_cast<int64_t>(-reinterpret_cast<std::uintptr_t>(result) % sizeof(Pack<T>) / sizeof(T));
-  for (int64_t i = 0, end = count >= 16 * kLanes && misaligned > 0 ? misaligned : count; i < count; end = count) {
-    for (; i + (2 * kLanes) <= end; i += 2 * kLanes) {
-      const auto first = Element()(Pack<T>::load(from[kInput] + (i & moves[kInput]))...);
-      const auto second = Element()(Pack<T>::load(from[kInput] + (i & moves[kInput]) + kLanes)...);
-      store_result(first, result, i, WholeStep<T>());
-      store_result(second, result, i + kLanes, WholeStep<T>());
-    }
-    while (i < end) {
-      const LastStep<T> step{std::min(kLanes, end - i)};
-      store_result(Element()(step.load(from[kInput] + (i & moves[kInput]), 1)...), result, i, step);
-      i += step.count;
-    }
+  const int64_t begin = count >= 16 * kLanes ? misaligned : 0;
+  const int64_t end = begin + ((count - begin) & -(2 * kLanes));
+  // Whole packs cover the edges. They overlap the rest, so they are computed first, in case the result is an input.
+  const AnyStep<T> step{std::min(count, kLanes)};
+  std::array<int64_t, 3> places;
+  std::size_t edges = 0;
+  if (begin > 0) places[edges++] = 0;
+  if (count > end + kLanes) places[edges++] = end;
+  if (count > end) places[edges++] = count - step.count;
+  std::array<decltype(Element()(step.load(from[kInput])...)), 3> at_edges;
+#pragma GCC unroll 1
+  for (std::size_t k = 0; k < edges; ++k)
+    at_edges[k] = Element()(step.load(from[kInput] + (places[k] & moves[kInput]), 1)...);
+  for (int64_t i = begin; i < end; i += 2 * kLanes) {
+    const auto first = Element()(Pack<T>::load(from[kInput] + (i & moves[kInput]))...);
+    const auto second = Element()(Pack<T>::load(from[kInput] + (i & moves[kInput]) + kLanes)...);
+    store_result(first, result, i, WholeStep<T>());
+    store_result(second, result, i + kLanes, WholeStep<T>());
+  }
+#pragma GCC unroll 1
+  for (std::size_t k = 0; k < edges; ++k) store_result(at_edges[k], result, places[k], step);
+}
+
+template <class Element, class H, std::size_t... kInput>
+void half_loop(void* result, const Stream* inputs, int64_t count) {
+  const std::array streams{inputs[kInput]...};
+  const std::array numbers{Pack<float>(streams[kInput].is_widened
+                                           ? *static_cast<const float*>(streams[kInput].data)
+                                           : float{*static_cast<const H*>(streams[kInput].data)})...};
+  for (int64_t i = 0; i < count; i += HalfBits::kLanes) {
+    const AnyStep<std::uint16_t> step{count - i};
+    const std::array<std::array<Pack<float>, 2>, sizeof...(kInput)> x{
+        (streams[kInput].repeats
+             ? std::array{numbers[kInput], numbers[kInput]}
+             : Halves<H>::widened(step.load(static_cast<const std::uint16_t*>(streams[kInput].data) + i)))...};
+    step.store(Halves<H>::narrowed(Element()(x[kInput][0]...), Element()(x[kInput][1]...)),
+               static_cast<std::uint16_t*>(result) + i);
+  }
+}
+
+template <class Element, std::size_t... kInput>
+constexpr bool kGivesFloats = requires(Pack<float> x) {
+  { Element()((static_cast<void>(kInput), x)...) } -> std::same_as<Pack<float>>;
+};
+
+template <class Element, std::size_t... kInput>
+constexpr std::array<ElementLoop, 2> half_loops_for() {
+  if constexpr (HWY_TARGET <= HWY_AVX2 && kGivesFloats<Element, kInput...>) {
+    return {half_loop<Element, Half, kInput...>, half_loop<Element, BFloat16, kInput...>};
+  } else {
+    return {};
   }
 }
 
@@ -96,6 +137,7 @@ constexpr ElementLoops loops_for(std::index_sequence<kInput...> /*inputs*/) {
   constexpr ElementLoops kLoops{{loop_for<Element, std::int32_t, kInput...>(), loop_for<Element, int64_t, kInput...>(),
                                  loop_for<Element, float, kInput...>(), loop_for<Element, double, kInput...>()},
                                 loop_for<Element, std::uint8_t, kInput...>(),
+                                half_loops_for<Element, kInput...>(),
                                 kGivesBool};
   static_assert(kCompiles<Element, int64_t, kInput...> || kCompiles<Element, float, kInput...>,
                 "this `element` compiles for no type; see pack-inl.h and math-inl.h");
@@ -113,10 +155,7 @@ void fill_by_element(Parameters... operands, const Tensor& result) {
 template <class Element, unsigned kIsTensor, std::size_t... kInput>
 ElementLinks links_for(std::index_sequence<kInput...> /*inputs*/) {
   const auto link = []<std::size_t kHanded>() -> ErasedFunction {
-    constexpr bool kGivesFloats = requires(Pack<float> x) {
-      { Element()((static_cast<void>(kInput), x)...) } -> std::same_as<Pack<float>>;
-    };
-    if constexpr (kGivesFloats && (kIsTensor >> kHanded & 1U) != 0)
+    if constexpr (kGivesFloats<Element, kInput...> && (kIsTensor >> kHanded & 1U) != 0)
       return reinterpret_cast<ErasedFunction>(run_link<ElementWork<Element, kHanded, kIsTensor, kInput...>>);
     return nullptr;
   };

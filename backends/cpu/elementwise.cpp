@@ -11,20 +11,38 @@ namespace {
 constexpr int64_t kTile = 2048;
 // Rows shorter than this are gathered into one run, since a call for each would cost more than the copy.
 constexpr int64_t kShortRow = 24;
-constexpr int64_t kFewRows = 8;
+constexpr int64_t kFewRows = 2;
 
 using Number = std::array<std::byte, sizeof(double)>;
 
+ElementLoop loop_over(ScalarType lanes, const ElementLoops& loops) {
+  if (lanes == kByte) return loops.for_bytes;
+  if (is_half(lanes)) return loops.for_halves[lanes == kHalf ? 0 : 1];
+  return loops.by_type[(is_floating(lanes) ? 2 : 0) + (element_size(lanes) / 8)];
+}
+
+bool is_one_number(const Operand& operand) { return operand.tensor() == nullptr || operand.tensor()->numel == 1; }
+
+// The narrowest type that has a loop and loses nothing of the operands.
+ScalarType narrowest_lanes(const ElementLoops& loops, ScalarType common, Operands operands) {
+  if (common <= kByte && loops.for_bytes != nullptr) return kByte;
+  const auto is_held = [&](const Operand& operand) {
+    return is_one_number(operand) || operand.dtype() == common || operand.dtype() == kBool;
+  };
+  const bool as_halves =
+      is_half(common) && loop_over(common, loops) != nullptr && std::ranges::all_of(operands, is_held);
+  return as_halves ? common : lane_type(common);
+}
+
 // One call's loop and types.
 struct Plan {
-  Plan(const ElementLoops& loops, ScalarType computed)
+  Plan(const ElementLoops& loops, ScalarType computed, Operands operands)
       : common(computed),
-        lanes(common <= kByte && loops.for_bytes != nullptr ? kByte : lane_type(common)),
+        lanes(narrowest_lanes(loops, common, operands)),
         produced(loops.gives_bool ? kBool : lanes),
         // A comparison sees its operands as the common dtype holds them; arithmetic on halves keeps a number's digits.
         narrows(common != lanes && (loops.gives_bool || !is_floating(common))),
-        loop(lanes == kByte ? loops.for_bytes
-                            : loops.by_type[(is_floating(lanes) ? 2 : 0) + (element_size(lanes) / 8)]) {
+        loop(loop_over(lanes, loops)) {
     if (loop == nullptr) unsupported("the CPU has no loop for {}", common);
   }
 
@@ -43,7 +61,7 @@ struct Plan {
     } else {
       visit_lanes(lanes, [&]<class T>() { *reinterpret_cast<T*>(place.data()) = number.to<T>(); });
     }
-    return {place.data(), true};
+    return {place.data(), true, true};
   }
 
   // Whether the loop can read elements of that dtype as they are.
@@ -55,8 +73,6 @@ struct Plan {
   bool narrows;
   ElementLoop loop;
 };
-
-bool is_one_number(const Operand& operand) { return operand.tensor() == nullptr || operand.tensor()->numel == 1; }
 
 class Tiles {
  public:
@@ -127,7 +143,7 @@ class Tiles {
 }  // namespace
 
 void run_elementwise(const ElementLoops& loops, Operands operands, const Tensor& result) {
-  const Plan plan(loops, loops.gives_bool ? result_type(operands) : result.dtype());
+  const Plan plan(loops, loops.gives_bool ? result_type(operands) : result.dtype(), operands);
   alignas(double) std::array<Number, kMaxOperands> numbers;
   std::array<Stream, kMaxOperands> streams;
   std::array<const TensorImpl*, kMaxOperands> tensors;
@@ -159,7 +175,7 @@ TileLoop tile_loop(const ElementLoops& loops, std::span<const std::optional<Scal
     alignas(double) std::array<Number, kMaxOperands> places;
     std::array<Stream, kMaxOperands> streams;
   };
-  const auto kept = std::make_shared<Kept>(Kept{{loops, dtype}});
+  const auto kept = std::make_shared<Kept>(Kept{{loops, dtype, {}}});
   for (std::size_t k = 0; k < numbers.size(); ++k) {
     if (const auto& number = numbers[k]) kept->streams[k] = kept->plan.repeated(*number, kept->places[k]);
   }

@@ -16,6 +16,7 @@ namespace shunt::cpu {
 struct Stream {
   const void* data;
   bool repeats;
+  bool is_widened = false;  // To a loop over halves, a number comes as a float, and so keeps its digits.
 };
 
 using ElementLoop = void (*)(void* result, const Stream* inputs, int64_t count);
@@ -23,8 +24,9 @@ using ElementLoop = void (*)(void* result, const Stream* inputs, int64_t count);
 struct ElementLoops {
   // For int32, int64, float and double. Null where the arithmetic does not compile for that type.
   std::array<ElementLoop, 4> by_type;
-  ElementLoop for_bytes;  // Spares uint8 and bool the way through int32, where it compiles.
-  bool gives_bool;        // It computes in the operands' promoted type, and not in the result's.
+  ElementLoop for_bytes;                  // Spares uint8 and bool the way through int32, where it compiles.
+  std::array<ElementLoop, 2> for_halves;  // These convert float16 and bfloat16 in registers, where the target can.
+  bool gives_bool;                        // It computes in the operands' promoted type, and not in the result's.
 };
 
 // What is not already a run of the loop's type goes through a buffer, a tile at a time.

@@ -50,7 +50,7 @@ class Compiled {
     link(loop);
   }
 
-  bool is_valid() const { return !reduction_ || !nest_.is_crosswise(); }
+  bool is_valid() const { return !reduction_ || nest_.is_in_order(); }
 
   void operator()(Arguments tensors) const {
     std::array<const TensorImpl*, kMostFusedOperands> operands{};

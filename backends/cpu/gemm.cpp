@@ -8,6 +8,7 @@
 #include <concepts>
 #include <functional>
 #include <limits>
+#include <numeric>
 #include <utility>
 
 #include <blis.h>
@@ -210,38 +211,44 @@ void multiply_in_layers(const Product<T>& p) {
   }
 }
 
-// y = matrix * x, as dot products along the matrix's contiguous rows. Copying the matrix would cost more than that.
-template <std::floating_point T>
-void multiply_rows_by_vectors(const Product<T>& p) {
-  constexpr int64_t kRowsAtOnce = 16;
-  parallel_for(
-      (p.rows + kRowsAtOnce - 1) / kRowsAtOnce, kRowsAtOnce * p.depth * p.columns / 2, [&](int64_t begin, int64_t end) {
-        T one = 1;
-        T kept = p.accumulate ? 1 : 0;
-        for (int64_t row = begin * kRowsAtOnce; row < std::min(p.rows, end * kRowsAtOnce); row += kRowsAtOnce) {
-          for (int64_t column = 0; column < p.columns; ++column) {
-            of_type<T>(bli_sgemv, bli_dgemv)(BLIS_NO_TRANSPOSE, BLIS_NO_CONJUGATE, std::min(kRowsAtOnce, p.rows - row),
-                                             p.depth, &one, const_cast<T*>(p.a.at(row, 0)), p.a.row_stride, 1,
-                                             const_cast<T*>(p.b.at(0, column)), p.b.row_stride, &kept,
-                                             p.c.at(row, column), p.c.row_stride);
-          }
-        }
-      });
+// Some rows of one column of the result.
+template <class T>
+void dot_products(const Product<T>& p, int64_t row, int64_t rows, int64_t column) {
+  if constexpr (std::floating_point<T>) {
+    T one = 1;
+    T kept = p.accumulate ? 1 : 0;
+    of_type<T>(bli_sgemv, bli_dgemv)(BLIS_NO_TRANSPOSE, BLIS_NO_CONJUGATE, rows, p.depth, &one,
+                                     const_cast<T*>(p.a.at(row, 0)), p.a.row_stride, 1,
+                                     const_cast<T*>(p.b.at(0, column)), 1, &kept, p.c.at(row, column), p.c.row_stride);
+  } else {
+    for (const int64_t end = row + rows; row < end; ++row) {
+      T& sum = *p.c.at(row, column);
+      sum = std::inner_product(p.a.at(row, 0), p.a.at(row, p.depth), p.b.at(0, column), p.accumulate ? sum : 0);
+    }
+  }
 }
 
-// False unless one side is a few vectors, and the other a large matrix that is contiguous along the depth.
+// False unless one side is a few vectors, and the other is one, or a large matrix that is contiguous along the depth.
+// Copying such a matrix would cost more than the dot products along its rows.
 template <class T>
 bool multiply_as_dot_products(const Product<T>& p) {
-  if constexpr (std::floating_point<T>) {
-    for (Product<T> q : {p, Product<T>{p.b.transposed(), p.a.transposed(), p.c.transposed(), p.columns, p.rows, p.depth,
-                                       p.accumulate}}) {
-      if (q.columns > kFewVectors || q.depth < 64 || q.rows * q.depth < 2048 || !has_contiguous_rows(q.a, q.depth))
-        continue;
-      Scratch<T> vectors(q.columns * q.depth);
-      if (q.b.row_stride != 1) q.b = vectors.copy_of(q.b.transposed(), q.columns, q.depth, q.depth).transposed();
-      multiply_rows_by_vectors(q);
-      return true;
-    }
+  constexpr int64_t kRowsAtOnce = 16;
+  for (Product<T> q : {p, Product<T>{p.b.transposed(), p.a.transposed(), p.c.transposed(), p.columns, p.rows, p.depth,
+                                     p.accumulate}}) {
+    const bool as_it_lies = has_contiguous_rows(q.a, q.depth);
+    if (q.columns > kFewVectors || q.depth < 64 || q.rows * q.depth < 2048 || (!as_it_lies && q.rows > 1)) continue;
+    Scratch<T> row(q.depth);
+    Scratch<T> vectors(q.columns * q.depth);
+    if (!as_it_lies) q.a = row.copy_of(q.a, 1, q.depth, q.depth);
+    if (q.b.row_stride != 1) q.b = vectors.copy_of(q.b.transposed(), q.columns, q.depth, q.depth).transposed();
+    const int64_t bands = (q.rows + kRowsAtOnce - 1) / kRowsAtOnce;
+    parallel_for(bands, kRowsAtOnce * q.depth * q.columns / 2, [&](int64_t begin, int64_t end) {
+      for (int64_t first = begin * kRowsAtOnce; first < end * kRowsAtOnce; first += kRowsAtOnce) {
+        for (int64_t column = 0; column < q.columns; ++column)
+          dot_products(q, first, std::min(kRowsAtOnce, q.rows - first), column);
+      }
+    });
+    return true;
   }
   return false;
 }

@@ -17,6 +17,14 @@ namespace {
 
 using cpu::Offsets;
 
+// Contiguous, and a copy only if it must be.
+Tensor expanded_as(const Tensor& tensor, IntArrayRef sizes, ScalarType dtype) {
+  if (tensor.sizes() == sizes) return cpu::contiguous_as(tensor, dtype);
+  Tensor copy = allocate({Geometry::contiguous(sizes), dtype}, kCPU);
+  cpu::copy_elements(copy, tensor);
+  return copy;
+}
+
 // Where the selected elements lie in a tensor, as runs. In row-major order of the selection, a run begins at
 // each sum of one offset from `before`, one from `picked` and one from `after`.
 struct Selection {
@@ -37,13 +45,12 @@ struct Selection {
   }
 
   void pick(const Tensor& index, int64_t dim, int64_t size, int64_t stride, int64_t least) {
-    const Tensor expanded = allocate({Geometry::contiguous(shape.broadcast), kLong}, kCPU);
-    cpu::copy_elements(expanded, index);
-    for (std::size_t i = 0; i < picked.size(); ++i) {
-      const int64_t value = expanded.raw_data<int64_t>()[i];
+    const Tensor expanded = expanded_as(index, shape.broadcast, kLong);
+    for (const auto* next = expanded.raw_data<int64_t>(); int64_t& offset : picked) {
+      const int64_t value = *next++;
       if (value < least || value >= size)
         fail("index {} is out of range for dimension {}, of size {}", value, dim, size);
-      picked[i] += (value < 0 ? value + size : value) * stride;
+      offset += (value < 0 ? value + size : value) * stride;
     }
   }
 
@@ -107,18 +114,15 @@ void cpu::index_put(const Tensor& self, OptionalTensorList indices, const Tensor
   const Selection selection(result, indices, wraps);
   if (!result.is_same(self)) copy_elements(result, self);
   if (selection.picks() == 0) return;
-  Tensor expanded = values;
-  if (values.sizes() != selection.shape.sizes || !values.is_contiguous()) {
-    expanded = allocate({Geometry::contiguous(selection.shape.sizes), values.dtype()}, kCPU);
-    copy_elements(expanded, values);
-  }
+  const Tensor expanded = expanded_as(values, selection.shape.sizes, values.dtype());
   visit_dtype(self.dtype(), [&]<class T>() {
     const T* source = expanded.raw_data<T>();
     T* target = result.raw_data<T>();
-    selection.for_each_run(0, selection.picks(), [=](int64_t to, int64_t from, int64_t run) {
-      if (!accumulate) return copy_run(target + to, source + from, run);
+    const auto put = [=](int64_t to, int64_t from, int64_t run) { copy_run(target + to, source + from, run); };
+    const auto add = [=](int64_t to, int64_t from, int64_t run) {
       for (int64_t i = 0; i < run; ++i) target[to + i] = convert_element<T>(target[to + i] + source[from + i]);
-    });
+    };
+    accumulate ? selection.for_each_run(0, selection.picks(), add) : selection.for_each_run(0, selection.picks(), put);
   });
 }
 

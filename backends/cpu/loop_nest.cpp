@@ -20,6 +20,7 @@ BasicLoopNest<kMost>::BasicLoopNest(std::span<const TensorImpl* const> operands)
     strides_[rank_].fill(0);
   }
   bring_crosswise_dimension_second();
+  if (rank_ > 2 && rows() * columns() <= kSmallPlane) bring_longest_dimension_second();
   for (std::size_t d = 2; d < rank_; ++d) planes_ *= sizes_[d];
 }
 
@@ -52,12 +53,27 @@ void BasicLoopNest<kMost>::bring_crosswise_dimension_second() {
   for (std::size_t k = 1; k < operands_.size(); ++k) {
     for (std::size_t d = 1; d < rank_ && strides_[0][k] > 1; ++d) {
       if (strides_[d][k] != 1) continue;
-      std::swap(sizes_[1], sizes_[d]);
-      std::swap(strides_[1], strides_[d]);
+      swap_with_second(d);
       crosswise_ = true;
       return;
     }
   }
+}
+
+// A tile costs as much as some dozens of elements, so a small plane is no good one.
+template <std::size_t kMost>
+void BasicLoopNest<kMost>::bring_longest_dimension_second() {
+  const auto* longest = std::max_element(&sizes_[1], sizes_.data() + rank_);
+  if (*longest < 2 * rows()) return;
+  swap_with_second(longest - sizes_.data());
+  crosswise_ = false;
+  lengthened_ = true;
+}
+
+template <std::size_t kMost>
+void BasicLoopNest<kMost>::swap_with_second(std::size_t dim) {
+  std::swap(sizes_[1], sizes_[dim]);
+  std::swap(strides_[1], strides_[dim]);
 }
 
 template <std::size_t kMost>

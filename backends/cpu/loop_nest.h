@@ -44,10 +44,15 @@ class BasicLoopNest {
   void for_each_place(int64_t most, int64_t cost, const Visit& visit) const {
     if (rank_ == 2 && rows() * columns() <= most) return visit(Tile{0, 0, 0, rows(), columns()});
     const int64_t width = tile_width(most);
-    const int64_t height = std::min(rows(), most / width);
+    const int64_t height = std::min({rows(), most / width, lengthened_ ? kLengthenedRows : most});
     const int64_t across = (columns() + width - 1) / width;
     const int64_t down = (rows() + height - 1) / height;
     parallel_for(planes_ * down * across, width * height * cost, [&](int64_t begin, int64_t end) {
+      // The rows of such planes lie among each other, so each band of them is finished while it is in the cache.
+      for (; lengthened_ && begin < end; ++begin) {
+        const int64_t row = begin / planes_ * height;
+        visit(Tile{begin % planes_, row, 0, std::min(height, rows() - row), width});
+      }
       int64_t column = begin % across * width;
       int64_t row = begin / across % down * height;
       int64_t plane = begin / across / down;
@@ -79,7 +84,8 @@ class BasicLoopNest {
 
   int64_t columns() const { return sizes_[0]; }
   int64_t rows() const { return sizes_[1]; }
-  bool is_crosswise() const { return crosswise_; }
+  // Whether planes, rows and columns follow each other as the result's elements do.
+  bool is_in_order() const { return !crosswise_ && !lengthened_; }
   // An operand that runs down the rows needs tiles that are tall enough to use its cache lines whole.
   int64_t tile_width(int64_t most) const {
     if (!crosswise_) return std::min(columns(), most);
@@ -99,15 +105,20 @@ class BasicLoopNest {
  private:
   static constexpr int64_t kCrosswiseRows = 32;
   static constexpr int64_t kCrosswiseWidth = 16;
+  static constexpr int64_t kSmallPlane = 48;
+  static constexpr int64_t kLengthenedRows = 256;
   using Strides = std::array<int64_t, kMost>;
 
   void add_dimension(int64_t dim);
   void bring_crosswise_dimension_second();
+  void bring_longest_dimension_second();
+  void swap_with_second(std::size_t dim);
 
   std::span<const TensorImpl* const> operands_;
   std::size_t rank_ = 0;  // At least 2.
   int64_t planes_ = 1;    // The product of all sizes but the first two.
   bool crosswise_ = false;
+  bool lengthened_ = false;
   // Innermost first. A size of 1 is left out, so no tensor has more of them than an int64 has bits.
   std::array<int64_t, kMaxRank> sizes_;
   std::array<Strides, kMaxRank> strides_;

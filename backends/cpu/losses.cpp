@@ -28,14 +28,17 @@ void for_each_target(const Tensor& target, const std::optional<Tensor>& weight, 
 void cpu::nll_loss_forward(const Tensor& self, const Tensor& target, const std::optional<Tensor>& weight,
                            int64_t reduction, int64_t ignore_index, const Tensor& result, const Tensor& result1) {
   visit_floating_lanes(self.dtype(), [&]<class T>() {
-    const Tensor scores = contiguous_as(self, scalar_type_of<T>);
+    const int64_t row_stride = self.dim() == 2 ? self.stride(0) : 0;
     const int64_t classes = self.size(-1);
     const Staged each(result, scalar_type_of<T>);
     if (reduction == Reduction::None) fill_elements(each.tensor(), 0);
     double total = 0;
     double total_weight = 0;
     for_each_target<T>(target, weight, classes, ignore_index, [&](int64_t row, int64_t label, T factor) {
-      const T loss = -factor * scores.raw_data<T>()[(row * classes) + label];
+      const int64_t place = (row * row_stride) + (label * self.strides().back());
+      const T loss = -factor * (is_half(self.dtype())
+                                    ? Scalar::load(self.raw_data() + (place * sizeof(Half)), self.dtype()).to<T>()
+                                    : self.raw_data<T>()[place]);
       if (reduction == Reduction::None) each.data<T>()[row] = loss;
       total += loss;
       total_weight += factor;
@@ -54,12 +57,11 @@ void cpu::nll_loss_backward(const Tensor& grad_output, const Tensor& self, const
     const Tensor grad = contiguous_as(grad_output, scalar_type_of<T>);
     const T divisor = reduction == Reduction::Mean ? first_element(total_weight).to<T>() : 1;
     const int64_t classes = self.size(-1);
-    const Staged staged(result, scalar_type_of<T>);
-    fill_elements(staged.tensor(), 0);
+    fill_elements(result, 0);
     for_each_target<T>(target, weight, classes, ignore_index, [&](int64_t row, int64_t label, T factor) {
-      staged.data<T>()[(row * classes) + label] = -factor * grad.raw_data<T>()[grad.dim() == 0 ? 0 : row] / divisor;
+      const Scalar slope = -factor * grad.raw_data<T>()[grad.dim() == 0 ? 0 : row] / divisor;
+      slope.store(result.raw_data() + (((row * classes) + label) * result.element_size()), result.dtype());
     });
-    staged.finish();
   });
 }
 

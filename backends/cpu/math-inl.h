@@ -75,56 +75,78 @@ HWY_INLINE Pack<T> sqrt(Pack<T> x) {
   return hn::Sqrt(x.raw);
 }
 
-// The coefficients rise from the constant. Estrin's scheme has a third of the latency of Horner's.
-template <class T>
-HWY_INLINE Pack<T> polynomial(Pack<T> x, const std::array<double, 8>& c) {
-  const Pack<T> square = x * x;
-  const Pack<T> low = (((x * c[3]) + c[2]) * square) + ((x * c[1]) + c[0]);
-  const Pack<T> high = (((x * c[7]) + c[6]) * square) + ((x * c[5]) + c[4]);
-  return (high * (square * square)) + low;
+// The coefficients rise from the constant. Taking them in pairs halves the latency of Horner's scheme.
+template <class T, class... More>
+HWY_INLINE Pack<T> polynomial(Pack<T> x, double constant, double linear, More... more) {
+  const Pack<T> pair = (x * linear) + constant;
+  if constexpr (sizeof...(More) == 0) return pair;
+  if constexpr (sizeof...(More) == 1) return ((x * x) * (more, ...)) + pair;
+  if constexpr (sizeof...(More) > 1) return (polynomial(x, more...) * (x * x)) + pair;
 }
 
-// For a whole n from -127, which gives 0, to 127.
-HWY_INLINE Pack<float> two_to_the(Pack<float> n) {
-  // Added to 2^23, a whole number is the last bits.
-  const auto biased = hn::BitCast(Tag<std::int32_t>(), (n + ((1 << 23) + 127)).raw);
-  return hn::BitCast(n.kTag, hn::ShiftLeft<23>(biased));
+// A float as a whole number and a rest, for powers of two. In a sum with 3 * 2^22, the whole number is the last bits.
+template <int kBias>
+struct Rounded {
+  HWY_INLINE explicit Rounded(Pack<float> x) : sum(x + kShift) {}
+
+  HWY_INLINE Pack<float> whole() const { return sum - kShift; }
+  // In the last nine bits, the whole number plus kBias.
+  HWY_INLINE auto biased() const { return hn::BitCast(Tag<std::uint32_t>(), sum.raw); }
+  // For a whole number from -kBias, which gives 0, to kBias.
+  HWY_INLINE Pack<float> power_of_two() const { return hn::BitCast(sum.kTag, hn::ShiftLeft<23>(biased())); }
+
+  static constexpr float kShift = (3 << 22) + kBias;
+  Pack<float> sum;
+};
+
+// A NaN stays, since x86 gives the second operand for one.
+HWY_INLINE Pack<float> at_most(Pack<float> x, float most) {
+  return HWY_TARGET <= HWY_AVX2 ? fast_min(most, x) : where(x > most, most, x);
+}
+HWY_INLINE Pack<float> at_least(Pack<float> x, float least) {
+  return HWY_TARGET <= HWY_AVX2 ? fast_max(least, x) : where(x < least, least, x);
 }
 
-// Of a product below 2^22. A sum of this size has no fraction.
-HWY_INLINE Pack<float> rounded_product(Pack<float> x, float factor) {
-  constexpr float kShift = 3 << 22;
-  return ((x * factor) + kShift) - kShift;
+// exp(x - n ln 2) - 1, where n is nearest to x / ln 2. The polynomial is minimax, with a relative error of 1.3e-8.
+HWY_INLINE Pack<float> reduced_expm1(Pack<float> x, Pack<float> n) {
+  constexpr double kCoarseLn2 = 355.0 / 512;  // Its multiples are exact.
+  const Pack<float> r = (x - (n * kCoarseLn2)) - (n * (std::numbers::ln2 - kCoarseLn2));
+  return (polynomial(r, 0.499999982, 0.166665435, 0.0416672003, 0.00836653309, 0.00138825191) * (r * r)) + r;
 }
 
-// x86 gives the second operand for a NaN, and Arm the NaN.
-HWY_INLINE Pack<float> bounded(Pack<float> x, float least, float most) {
-  if constexpr (HWY_TARGET > HWY_AVX2) return where(isnan(x), x, fast_max(least, fast_min(most, x)));
-  return fast_max(least, fast_min(most, x));
-}
-
-// Inline, and as fast for -inf as for any number, since softmax and attention are full of both.
+// Inline, and as fast for -inf as for any number.
 template <std::floating_point T>
 HWY_INLINE Pack<T> exp(Pack<T> x) {
   if constexpr (sizeof(T) == 8) {
     return where(isnan(x), x, hn::Exp(x.kTag, fast_min(x, 710).raw));
   } else {
-    // exp(x) = 2^n * exp(r), where |r| <= ln(2) / 2 makes the Taylor series short.
-    x = bounded(x, -105, 89);
-    const Pack<T> n = rounded_product(x, std::numbers::log2e);
-    constexpr double kCoarseLn2 = 355.0 / 512;  // Its multiples are exact.
-    const Pack<T> r = (x - (n * kCoarseLn2)) - (n * (std::numbers::ln2 - kCoarseLn2));
-    const Pack<T> square = r * r;
-    const Pack<T> rest = (((((r * (1.0 / 5040)) + (1.0 / 720)) * square) + ((r * (1.0 / 120)) + (1.0 / 24))) * square) +
-                         ((r * (1.0 / 6)) + 0.5);
-    const Pack<T> sum = ((rest * square) + r) + 1;
-#if HWY_TARGET == HWY_AVX3
-    return hn::Vec<Tag<T>>{_mm512_scalef_ps(sum.raw.raw, n.raw.raw)};
-#else
-    const Pack<T> half = rounded_product(n, 0.5);
-    return sum * two_to_the(half) * two_to_the(n - half);
-#endif
+    x = at_least(at_most(x, 89), -105);
+    // Near either end, the power of two is no float, so it comes as two factors.
+    const Rounded<254> n(x * std::numbers::log2e);
+    const auto half = hn::ShiftLeft<23>(hn::ShiftRight<1>(n.biased()));
+    const Pack<T> first = hn::BitCast(x.kTag, half);
+    const Pack<T> second = hn::BitCast(x.kTag, hn::Sub(hn::ShiftLeft<23>(n.biased()), half));
+    return ((reduced_expm1(x, n.whole()) * first) + first) * second;
   }
+}
+
+// exp for softmax, where x is not far above 0 and a float below 1e-38 may as well be 0.
+template <std::floating_point T>
+HWY_INLINE Pack<T> weight_of(Pack<T> x) {
+  if constexpr (sizeof(T) == 8) {
+    return exp(x);
+  } else {
+    x = at_least(x, -88);
+    const Rounded<127> n(x * std::numbers::log2e);
+    return (reduced_expm1(x, n.whole()) * n.power_of_two()) + n.power_of_two();
+  }
+}
+
+HWY_INLINE Pack<float> tanh(Pack<float> x) {
+  const Pack<float> twice = at_most(2 * abs(x), 20);
+  const Rounded<127> n(twice * std::numbers::log2e);
+  const Pack<float> growth = (reduced_expm1(twice, n.whole()) * n.power_of_two()) + (n.power_of_two() - 1);
+  return hn::CopySignToAbs((growth / (growth + 2)).raw, x.raw);
 }
 
 // The distribution function of the standard normal. For float, the logarithm of its tail is a minimax polynomial,
@@ -137,17 +159,13 @@ HWY_INLINE Pack<T> normal_cdf(Pack<T> x) {
     constexpr double k = std::numbers::log2e;
     const Pack<T> distance = fast_min(16, abs(x));
     const Pack<T> slope =
-        polynomial(distance, {-0.797886364 * k, -0.318286145 * k, -3.64377147e-02 * k, 4.9853012e-03 * k,
-                              -1.76302086e-04 * k, -8.99580315e-05 * k, 1.7938275e-05 * k, -1.09127838e-06 * k});
+        polynomial(distance, -0.797886364 * k, -0.318286145 * k, -3.64377147e-02 * k, 4.9853012e-03 * k,
+                   -1.76302086e-04 * k, -8.99580315e-05 * k, 1.7938275e-05 * k, -1.09127838e-06 * k);
     const Pack<T> power = fast_max(-127, (distance * slope) - 1);
-    const Pack<T> n = rounded_product(power, 1);
-    const Pack<T> r = power - n;
-    // 2^r, by a minimax polynomial with a relative error of 1e-7.
-    const Pack<T> square = r * r;
-    const Pack<T> fraction =
-        (((((r * 0.00132647269) + 0.00967151266) * square) + ((r * 0.0555073374) + 0.240222421)) * square) +
-        ((r * 0.693146978) + 1);
-    const Pack<T> tail = fraction * two_to_the(n);
+    const Rounded<127> n(power);
+    // Two to the rest, by a minimax polynomial with a relative error of 1e-7.
+    const Pack<T> tail = n.power_of_two() * polynomial(power - n.whole(), 1, 0.693146978, 0.240222421, 0.0555073374,
+                                                       0.00967151266, 0.00132647269);
     return where(x > 0, 1 - tail, tail);
   }
 }

@@ -4,7 +4,7 @@ blis = declare_dependency(dependencies: compiler.find_library('blis', has_header
 # It makes x86 code at run time. Without it, tiles.cpp multiplies all blocks.
 xsmm = dependency('libxsmm', required: get_option('libxsmm'))
 
-cpu_args = library_args + compiler.get_supported_arguments('-fvect-cost-model=dynamic')
+cpu_args = library_args + compiler.get_supported_arguments('-fvect-cost-model=dynamic', '-falign-loops=32')
 cpu_dependencies = [headers, boost, highway, dependency('libhwy-contrib'), tbb, blis]
 if xsmm.found()
   cpu_args += '-DSHUNT_HAS_LIBXSMM'
@@ -33,6 +33,7 @@ cpu_library = static_library(
     'copies.cpp',
     'creation.cpp',
     'elementwise.cpp',
+    'equality.cpp',
     'fused_loop.cpp',
     'fusion.cpp',
     'gemm.cpp',
@@ -42,6 +43,7 @@ cpu_library = static_library(
     'losses.cpp',
     'nested.cpp',
     'normalize.cpp',
+    'padded_plane.cpp',
     'pooling.cpp',
     'products.cpp',
     'random.cpp',

@@ -105,18 +105,22 @@ void forward(const Tensor& input, const Optional& weight, const Optional& bias, 
     T* y = target.raw_data<T>();
     const T* w = weights.of_elements();
     const T* b = biases.of_elements();
+    const std::array statistics{results[1].raw_data<T>(), results[2].raw_data<T>(), results[3].raw_data<T>()};
     for (int64_t c = begin; c < end; ++c) {
       const T mean = !centered ? 0 : share * channels.sum<T>(c, [&](int64_t run, int64_t i, auto step) SHUNT_VECTOR {
         return step.load(x + run + i);
       });
       const T variance = share * channels.sum<T>(c, [&](int64_t run, int64_t i, auto step) SHUNT_VECTOR {
+        // Memory is idle in this pass, so it fetches for the next pass and the next channel.
+        __builtin_prefetch(y + run + i, 1);
+        __builtin_prefetch(x + run + channels.length + i);
         const Pack<T> distance = step.load(x + run + i, mean) - mean;
         return distance * distance;
       });
       const T rstd = 1 / std::sqrt(variance + static_cast<T>(eps));
-      results[1].raw_data<T>()[c] = mean;
-      results[2].raw_data<T>()[c] = rstd;
-      results[3].raw_data<T>()[c] = variance;
+      statistics[0][c] = mean;
+      statistics[1][c] = rstd;
+      statistics[2][c] = variance;
       const Pack<T> scale = rstd * weights.of_channel(c);
       const Pack<T> shift = biases.of_channel(c);
       for (int64_t run = 0; run < channels.runs; ++run) {

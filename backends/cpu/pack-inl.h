@@ -245,6 +245,18 @@ struct LastStep {
   int64_t count;
 };
 
+// Either of those, decided as it runs.
+template <class T>
+struct AnyStep {
+  HWY_INLINE Pack<T> load(const T* from, T rest = 0) const {
+    return count >= Pack<T>::kLanes ? Pack<T>::load(from) : Pack<T>::load(from, count, rest);
+  }
+  HWY_INLINE void store(Pack<T> value, T* to) const {
+    count >= Pack<T>::kLanes ? value.store(to) : value.store(to, count);
+  }
+  int64_t count;
+};
+
 // Calls `body(index, step)` for each pack of a row.
 template <class T, class Body>
 HWY_INLINE void for_each_pack(int64_t length, const Body& body) {

@@ -6,7 +6,9 @@
 #include <array>
 #include <limits>
 
+#include <shunt/backends/cpu/convert.h>
 #include <shunt/backends/cpu/copies.h>
+#include <shunt/backends/cpu/matrix.h>
 #include <shunt/backends/cpu/reductions.h>
 #include <shunt/backends/cpu/rows.h>
 #include <shunt/ops/core/lane_types.h>
@@ -29,6 +31,7 @@ namespace {
 constexpr int64_t kSerial = 32;
 // Columns are reduced in strips this wide.
 constexpr int64_t kStrip = 512;
+constexpr int64_t kShortRow = 7;
 
 template <class Lane>
 struct Sum {
@@ -114,6 +117,17 @@ void reduce_strip(const T* rows, int64_t count, int64_t stride, int64_t width, T
   }
 }
 
+// Rows that would not fill a pack are turned into columns, so that each is one lane.
+template <class Op, class T = typename Op::T>
+void reduce_short_rows(const T* rows, int64_t count, int64_t stride, int64_t length, T* totals) {
+  std::array<T, kShortRow * kStrip> turned;
+  for (int64_t first = 0; first < count; first += kStrip) {
+    const int64_t width = std::min(kStrip, count - first);
+    copy_matrix<T>({turned.data(), width, 1}, Matrix<const T>{rows + (first * stride), 1, stride}, length, width);
+    reduce_strip<Op>(turned.data(), length, width, width, totals + first);
+  }
+}
+
 template <class Op, class T = typename Op::T>
 void reduce_middle(const void* elements, Middle middle, void* results) {
   const int64_t outer = middle.outer;
@@ -138,6 +152,9 @@ void reduce_middle(const void* elements, Middle middle, void* results) {
     return reduce_middle<Op>(partial.data(), {outer, parts, inner}, totals);
   }
   parallel_for(outer * strips, (length * width) + 16, [&](int64_t begin, int64_t end) HWY_ATTR {
+    if (inner == 1 && length <= kShortRow && outer >= kSerial)
+      return reduce_short_rows<Op>(input + (begin * middle.outer_stride), end - begin, middle.outer_stride, length,
+                                   totals + begin);
     for (int64_t task = begin; task < end; ++task) {
       if (inner == 1) {
         totals[task] = reduce_row<Op>(input + (task * middle.outer_stride), length);
@@ -164,8 +181,14 @@ template <class Op, class T = typename Op::T>
 int64_t find_extreme(const T* row, int64_t length) {
   const Pack<T> extreme = reduce_row<Op>(row, length);
   const bool seek_nan = any_lane(isnan(extreme));
-  for (int64_t i = 0;; i += Pack<T>::kLanes) {
-    const Pack<T> x = i + Pack<T>::kLanes <= length ? Pack<T>::load(row + i) : Pack<T>::load(row + i, length - i);
+  constexpr int64_t kLanes = Pack<T>::kLanes;
+  const auto is_at = [&](int64_t i) SHUNT_VECTOR { return Pack<T>::load(row + i) == extreme; };
+  int64_t i = 0;
+  while (!seek_nan && i + (4 * kLanes) < length &&
+         !any_lane((is_at(i) || is_at(i + kLanes)) || (is_at(i + (2 * kLanes)) || is_at(i + (3 * kLanes)))))
+    i += 4 * kLanes;
+  for (;; i += kLanes) {
+    const Pack<T> x = AnyStep<T>{length - i}.load(row + i);
     const auto lane = hn::FindFirstTrue(x.kTag, (seek_nan ? isnan(x) : x == extreme).raw);
     if (lane >= 0) return i + lane;
   }
@@ -238,6 +261,31 @@ std::optional<Middle> as_middle(const Tensor& tensor, DimSet reduced) {
   return Middle{sizes[0], sizes[1], sizes[2], strides[0], strides[1]};
 }
 
+// Elements of another dtype are converted a slab at a time, and reduced while that is in the cache.
+constexpr int64_t kSlab = 4096;
+
+void reduce_converted(ReduceMiddle loop, const Tensor& self, Middle middle, const Tensor& totals) {
+  const int64_t rows = std::min(middle.length, kSlab / middle.inner);
+  const int64_t parts = (middle.length + rows - 1) / rows;
+  const int64_t planes = parts == 1 ? kSlab / (middle.length * middle.inner) : 1;
+  const Tensor partial =
+      parts == 1 ? totals : allocate({Geometry::contiguous(middle.outer * parts * middle.inner), totals.dtype()}, kCPU);
+  const auto reduce_slab = [&](int64_t plane, int64_t part) {
+    alignas(64) std::array<std::byte, kSlab * sizeof(double)> slab;
+    const Middle own{std::min(planes, middle.outer - plane), std::min(rows, middle.length - (part * rows)),
+                     middle.inner};
+    const int64_t first = ((plane * middle.length) + (part * rows)) * middle.inner;
+    convert_block({slab.data(), totals.dtype(), 0, 1},
+                  {self.raw_data() + (first * self.element_size()), self.dtype(), 0, 1}, 1,
+                  own.outer * own.outer_stride);
+    loop(slab.data(), own, partial.raw_data() + (((plane * parts) + part) * middle.inner * partial.element_size()));
+  };
+  parallel_for((middle.outer + planes - 1) / planes * parts, kSlab, [&](int64_t begin, int64_t end) {
+    for (int64_t task = begin; task < end; ++task) reduce_slab(task / parts * planes, task % parts);
+  });
+  if (parts > 1) loop(partial.raw_data(), {middle.outer, parts, middle.inner}, totals.raw_data());
+}
+
 void locate_extremes(const Tensor& self, std::optional<int64_t> dim, bool greatest, const Tensor& result) {
   const ScalarType lanes = lane_type(self.dtype());
   Tensor input = self;
@@ -258,8 +306,13 @@ void reduce(Combine combine, const Tensor& self, OptionalIntArrayRef dims, const
   const DimSet reduced = DimSet::reduced(dims, self.dim());
   const ScalarType lanes = lane_type(result.dtype());
   const bool converts = self.dtype() != lanes || result.dtype() != lanes;
-  if (const auto middle = converts ? std::nullopt : as_middle(self, reduced)) {
-    return reduce_loop(combine, lanes)(self.raw_data(), *middle, result.raw_data());
+  const std::optional<Middle> middle = as_middle(self, reduced);
+  if (middle && !converts) return reduce_loop(combine, lanes)(self.raw_data(), *middle, result.raw_data());
+  if (middle && self.is_contiguous() && middle->inner <= kSlab / 8 &&
+      (self.dtype() == result.dtype() || result.dtype() == lanes)) {
+    const Staged totals(result, lanes);
+    reduce_converted(reduce_loop(combine, lanes), self, *middle, totals.tensor());
+    return totals.finish();
   }
   const Dims order = self.geometry().stride_order();
   if (!converts && self.is_contiguous()) return reduce_dense(combine, self, order, reduced, result);

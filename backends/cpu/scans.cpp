@@ -27,22 +27,33 @@ HWY_INLINE Pack<T> lanes_at(Pack<T> x, Pack<hwy::MakeSigned<T>> indices) {
   return hn::TableLookupLanes(x.raw, hn::IndicesFromVec(x.kTag, indices.raw));
 }
 
+// First within each block of 16 bytes, where shifts are cheap, and then from block to block.
+template <class T>
+HWY_INLINE Pack<T> running_sums_of_lanes(Pack<T> x) {
+#if HWY_TARGET != HWY_SCALAR
+  using Indices = Pack<hwy::MakeSigned<T>>;
+  constexpr int64_t kBlock = 16 / sizeof(T);
+  x = hn::Add(x.raw, hn::ShiftLeftLanes<1>(x.kTag, x.raw));
+  if constexpr (kBlock == 4) x = hn::Add(x.raw, hn::ShiftLeftLanes<2>(x.kTag, x.raw));
+  const Indices last_of_block = Indices(hn::Iota(Indices::kTag, 0)) | Indices(kBlock - 1);
+#pragma GCC unroll 2
+  for (int64_t shift = kBlock; shift < Pack<T>::kLanes; shift *= 2)
+    x = x + where(Pack<T>::first(shift), 0, lanes_at(x, fast_max(last_of_block - shift, 0)));
+#endif
+  return x;
+}
+
 // Each stretch is summed by itself and added to a wide total of those before it, which keeps long rows accurate.
 template <class T>
 void cumsum_row(const T* x, T* y, int64_t length) {
   constexpr int64_t kLanes = Pack<T>::kLanes;
   constexpr int64_t kStretch = 32 * kLanes;
-  using Indices = Pack<hwy::MakeSigned<T>>;
-  const Indices lane = hn::Iota(Indices::kTag, 0);
   Wide<T> before = 0;
   for (int64_t first = 0; first < length; first += kStretch) {
     const Pack<T> base = before;
     Pack<T> carry = 0;
     for_each_pack<T>(std::min(kStretch, length - first), [&](int64_t i, auto step) SHUNT_VECTOR {
-      Pack<T> sums = step.load(x + first + i);
-#pragma GCC unroll 4
-      for (int64_t shift = 1; shift < kLanes; shift *= 2)
-        sums = where(Pack<T>::first(shift), sums, sums + lanes_at(sums, fast_max(lane - shift, 0)));
+      const Pack<T> sums = running_sums_of_lanes(step.load(x + first + i));
       step.store(sums + carry + base, y + first + i);
       carry = carry + lanes_at(sums, kLanes - 1);
     });

@@ -34,6 +34,13 @@ class IndexWalk {
       if (dims->empty()) dims->push_back(1);
     }
     step_ = std::exchange(indexed_[wrap_dim(dim, indexed.dim())], 0);
+    for (std::size_t d = sizes_.size(); d-- > 0;) {
+      if (sizes_[d] != 1) continue;
+      for (Dims* dims : {&sizes_, &indexed_, &beside_}) dims->erase(d);
+    }
+    for (Dims* dims : {&sizes_, &indexed_, &beside_}) {
+      while (dims->size() < 2) dims->insert(0, 1);
+    }
   }
 
   int64_t length() const { return sizes_.back(); }
@@ -41,21 +48,27 @@ class IndexWalk {
 
   // Calls `visit(offset in the indexed tensor, offset in the other)` in row-major order.
   template <class Visit>
-  void for_each(int64_t begin, int64_t end, const Visit& visit) const {
+  void for_each(int64_t begin, int64_t end, Visit visit) const {
     const int64_t count = length();
     const int64_t step = step_;
+    const int64_t second = std::ssize(sizes_) - 2;
     const int64_t indexed_stride = indexed_.back();
     const int64_t beside_stride = beside_.back();
-    for (int64_t row = begin; row < end; ++row) {
+    const int64_t* index = index_.raw_data<int64_t>() + (begin * count);
+    for (int64_t row = begin; row < end;) {
       int64_t indexed = 0;
       int64_t beside = 0;
-      for (int64_t d = std::ssize(sizes_) - 2, rest = row; d >= 0; rest /= sizes_[d--]) {
+      for (int64_t d = second, rest = row; d >= 0; rest /= sizes_[d--]) {
         indexed += rest % sizes_[d] * indexed_[d];
         beside += rest % sizes_[d] * beside_[d];
       }
-      const int64_t* index = index_.raw_data<int64_t>() + (row * count);
-      for (int64_t i = 0; i < count; ++i)
-        visit(indexed + (i * indexed_stride) + (index[i] * step), beside + (i * beside_stride));
+      for (const int64_t last = std::min(end, row - (row % sizes_[second]) + sizes_[second]); row < last; ++row) {
+#pragma GCC unroll 2
+        for (int64_t i = 0; i < count; ++i)
+          visit(indexed + (i * indexed_stride) + (*index++ * step), beside + (i * beside_stride));
+        indexed += indexed_[second];
+        beside += beside_[second];
+      }
     }
   }
 
@@ -75,7 +88,7 @@ void scatter_with(const Tensor& self, int64_t dim, const Tensor& index, const Te
   visit_dtype(result.dtype(), [&]<class T>() {
     T* target = result.raw_data<T>();
     const T* source = src.raw_data<T>();
-    walk.for_each(0, walk.rows(), [&](int64_t to, int64_t from) {
+    walk.for_each(0, walk.rows(), [=](int64_t to, int64_t from) {
       target[to] = convert_element<T>(combine(target[to], source[from]));
     });
   });
@@ -91,7 +104,7 @@ void cpu::gather(const Tensor& self, int64_t dim, const Tensor& index, bool /*sp
     T* target = result.raw_data<T>();
     const T* source = self.raw_data<T>();
     parallel_for(walk.rows(), (4 * walk.length()) + 16, [&](int64_t begin, int64_t end) {
-      walk.for_each(begin, end, [&](int64_t from, int64_t to) { target[to] = source[from]; });
+      walk.for_each(begin, end, [=](int64_t from, int64_t to) { target[to] = source[from]; });
     });
   });
 }

@@ -31,7 +31,7 @@ HWY_INLINE void forward_in_registers(const T* x, T* y, Steps... steps) {
   Pack<T> total = 0;
 #pragma GCC unroll 2
   for (Pack<T>& value : values) {
-    const Pack<T> power = exp(value - greatest);
+    const Pack<T> power = weight_of(value - greatest);
     total = total + power;
     value = kLog ? value - greatest : power;
   }
@@ -48,11 +48,16 @@ void forward_row(const T* x, T* y, int64_t length) {
   if (length <= kLanes) return forward_in_registers<T, kLog>(x, y, LastStep<T>{length});
   if (length <= 2 * kLanes) return forward_in_registers<T, kLog>(x, y, WholeStep<T>(), LastStep<T>{length - kLanes});
   Pack<T> greatest = kNothing;
-  for_each_pack<T>(
-      length, [&](int64_t i, auto step) SHUNT_VECTOR { greatest = fast_max(greatest, step.load(x + i, kNothing)); });
+  // The last pack may overlap the one before.
+  for (int64_t i = 0; i < length - kLanes; i += 2 * kLanes)
+    greatest =
+        fast_max(greatest, fast_max(Pack<T>::load(x + i), Pack<T>::load(x + std::min(i + kLanes, length - kLanes))));
+  greatest = fast_max(greatest, Pack<T>::load(x + length - kLanes));
   greatest = max_of_lanes(greatest);
   const Pack<T> total = sum_over<T>(length, [&](int64_t i, auto step) SHUNT_VECTOR {
-    const Pack<T> power = exp(step.load(x + i, kNothing) - greatest);
+    // Memory is idle in this pass, and the next row most likely follows.
+    __builtin_prefetch(x + length + i);
+    const Pack<T> power = weight_of(step.load(x + i, kNothing) - greatest);
     if constexpr (!kLog) step.store(power, y + i);
     return power;
   });
@@ -107,7 +112,7 @@ void forward_middle(const void* input, Middle middle, void* result) {
       Pack<T> greatest = -std::numeric_limits<T>::infinity();
       for (int64_t i = first; i < end; i += inner) greatest = fast_max(greatest, step.load(x + i));
       const Pack<T> total = sum_down<T>(first, end, inner, [&](int64_t i) SHUNT_VECTOR {
-        const Pack<T> power = exp(step.load(x + i) - greatest);
+        const Pack<T> power = weight_of(step.load(x + i) - greatest);
         if constexpr (!kLog) step.store(power, y + i);
         return power;
       });

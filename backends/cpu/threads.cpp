@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <atomic>
+#include <future>
 #include <map>
 #include <mutex>
+#include <vector>
 
 #include <oneapi/tbb/info.h>
 #include <oneapi/tbb/parallel_for.h>
@@ -48,7 +50,14 @@ void cpu::run_in_parallel(int64_t count, int64_t least, const void* body, void (
   // Each thread gets the same part from call to call, and finds it in its own cache.
   const int64_t parts = std::clamp<int64_t>(count / least, 2, pool.threads);
   const auto run_part = [&](int64_t part) { call(body, count * part / parts, count * (part + 1) / parts); };
+#ifdef __SANITIZE_THREAD__
+  // The sanitizer cannot see how oneTBB orders work, and would report races that are none.
+  std::vector<std::future<void>> all;
+  for (int64_t part = 0; part < parts; ++part) all.push_back(std::async(std::launch::async, run_part, part));
+  for (std::future<void>& part : all) part.get();
+#else
   pool.arena.execute([&] { tbb::parallel_for(int64_t{0}, parts, run_part, tbb::static_partitioner()); });
+#endif
 }
 
 }  // namespace shunt

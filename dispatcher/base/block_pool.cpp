@@ -1,6 +1,7 @@
 #include <algorithm>
-#include <cstdlib>
+#include <atomic>
 #include <mutex>
+#include <new>
 #include <utility>
 
 #include <sys/mman.h>
@@ -32,6 +33,28 @@ constexpr std::size_t class_bytes(std::size_t index) {
 static_assert(class_bytes(size_class(512)) == 512 && class_bytes(size_class(513)) == 640);
 static_assert(class_bytes(size_class(kLargestSmall)) == kLargestSmall);
 
+// The system's aligned allocations are slow and leave gaps, so a block lies inside a plain one, after a pointer to
+// that.
+void* from_system(std::size_t bytes) {
+  if (!kReuse) return ::operator new(bytes, std::align_val_t{kAlignment}, std::nothrow);
+  const std::size_t alignment = bytes >= 2 * kHugePage ? kHugePage : kAlignment;
+  // Large blocks begin at different places in a page, so that a loop over several uses different sets of the cache.
+  static constinit std::atomic<std::size_t> large_blocks = 0;
+  const std::size_t stagger = bytes > kLargestSmall ? ++large_blocks * 21 % 64 * kAlignment : 0;
+  auto* start = static_cast<std::byte*>(::operator new(alignment + stagger + bytes, std::nothrow));
+  if (start == nullptr) return nullptr;
+  std::byte* aligned = start + (alignment - (reinterpret_cast<std::uintptr_t>(start) % alignment));
+#ifdef MADV_HUGEPAGE
+  if (alignment == kHugePage) madvise(aligned, bytes, MADV_HUGEPAGE);
+#endif
+  reinterpret_cast<void**>(aligned + stagger)[-1] = start;
+  return aligned + stagger;
+}
+
+void to_system(void* block) {
+  kReuse ? ::operator delete(static_cast<void**>(block)[-1]) : ::operator delete(block, std::align_val_t{kAlignment});
+}
+
 // Opens this thread's lists, and empties and closes them when the thread ends.
 struct FreeListsOwner {
   FreeListsOwner() {
@@ -41,7 +64,7 @@ struct FreeListsOwner {
   }
   ~FreeListsOwner() {
     for (FreeList& list : free_lists) {
-      while (list.first != nullptr) std::free(std::exchange(list.first, *static_cast<void**>(list.first)));
+      while (list.first != nullptr) to_system(std::exchange(list.first, *static_cast<void**>(list.first)));
       list.room = 0;
     }
   }
@@ -60,14 +83,14 @@ class LargeCache {
 
   void keep(void* memory, std::size_t bytes) {
     const std::scoped_lock lock(mutex_);
-    while (count_ == kCachedBlocks || bytes_ + bytes > kCachedBytes) std::free(remove(0));
+    while (count_ == kCachedBlocks || bytes_ + bytes > kCachedBytes) to_system(remove(0));
     blocks_[count_++] = {memory, bytes};
     bytes_ += bytes;
   }
 
   void clear() {
     const std::scoped_lock lock(mutex_);
-    while (count_ > 0) std::free(remove(count_ - 1));
+    while (count_ > 0) to_system(remove(count_ - 1));
   }
 
  private:
@@ -91,16 +114,6 @@ class LargeCache {
 
 constinit LargeCache large_cache;
 
-void* from_system(std::size_t bytes) {
-  const bool huge = bytes >= 2 * kHugePage;
-  void* block = nullptr;
-  if (posix_memalign(&block, huge ? kHugePage : kAlignment, bytes) != 0) return nullptr;
-#ifdef MADV_HUGEPAGE
-  if (huge) madvise(block, bytes, MADV_HUGEPAGE);
-#endif
-  return block;
-}
-
 }  // namespace
 
 void* allocate_slowly(std::size_t bytes) {
@@ -120,7 +133,7 @@ void release_slowly(void* block, std::size_t bytes) noexcept {
   if (kReuse && bytes > kLargestSmall && rounded <= kCachedBytes) {
     large_cache.keep(block, rounded);
   } else {
-    std::free(block);
+    to_system(block);
   }
 }
 

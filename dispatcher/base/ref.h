@@ -6,6 +6,8 @@
 #include <cstddef>
 #include <utility>
 
+#include <sys/single_threaded.h>
+
 #include <shunt/dispatcher/base/block_pool.h>
 
 namespace shunt {
@@ -22,10 +24,10 @@ class RefCounted {
 
   int owners() const { return owners_.load(std::memory_order_acquire); }
   bool unique() const { return owners() == 1; }
-  void retain() const { owners_.fetch_add(1, std::memory_order_relaxed); }
+  void retain() const { add_owners(1, std::memory_order_relaxed); }
   void release() const {
     // The only owner has nobody to race with, and saves the atomic write.
-    if (unique() || owners_.fetch_sub(1, std::memory_order_acq_rel) == 1) destroy();
+    if (unique() || add_owners(-1, std::memory_order_acq_rel) == 0) destroy();
   }
 
  protected:
@@ -33,6 +35,15 @@ class RefCounted {
   virtual void destroy() const noexcept { delete this; }
 
  private:
+  // Locked instructions are half of a view's time. As with std::shared_ptr, a process does without them until it starts
+  // a second thread.
+  [[gnu::always_inline]] int add_owners(int change, std::memory_order order) const {
+    if (__libc_single_threaded == 0) return owners_.fetch_add(change, order) + change;
+    const int count = owners_.load(std::memory_order_relaxed) + change;
+    owners_.store(count, std::memory_order_relaxed);
+    return count;
+  }
+
   mutable std::atomic<int> owners_{1};
 };
 

@@ -11,6 +11,8 @@
 namespace shunt {
 namespace {
 
+constexpr std::size_t kLongestWord = 200;
+
 // Edits between two words, where case is free and swapping two neighbours counts as one.
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   const auto same = [](unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); };
@@ -45,10 +47,11 @@ std::string format_parts(std::string_view pattern, std::initializer_list<std::st
 }
 
 std::string suggestion(std::string_view word, std::span<const std::string> known) {
+  if (word.size() > kLongestWord) return "";
   std::size_t limit = 2 + (word.size() / 4);
   const std::string* nearest = nullptr;
   for (const std::string& candidate : known) {
-    if (word.size() >= candidate.size() + limit) continue;
+    if (word.size() >= candidate.size() + limit || candidate.size() >= word.size() + limit) continue;
     if (const std::size_t distance = edit_distance(word, candidate); distance < limit) {
       limit = distance;
       nearest = &candidate;

@@ -159,9 +159,15 @@ Tensor sum_but_channels(const Tensor& grad) {
   return grad.sum(others);
 }
 
+Tensor index_gradient(const Tensor& grad, IntArrayRef sizes, OptionalTensorList indices) {
+  Tensor sums = zeros(sizes, grad.options());
+  return _index_put_(sums, indices, grad, true);
+}
+
 Tensor unpooled(const Tensor& grad, const Tensor& indices, IntArrayRef sizes, int64_t rank) {
-  return _unsafe_view(
-      zeros(sizes, grad.options()).flatten(-rank).scatter_add(-1, indices.flatten(-rank), grad.flatten(-rank)), sizes);
+  Dims flat(sizes.first(sizes.size() - rank));
+  flat.push_back(checked_numel(sizes.last(rank)));
+  return _unsafe_view(zeros(flat, grad.options()).scatter_add_(-1, indices.flatten(-rank), grad.flatten(-rank)), sizes);
 }
 
 Tensor cross_entropy_gradient(const Tensor& grad, const Tensor& of_log_p, const Tensor& log_p, const Tensor& target,

@@ -57,6 +57,8 @@ Tensor cross_entropy_gradient(const Tensor& grad, const Tensor& of_log_p, const 
                               const std::optional<Tensor>& weight, int64_t reduction, int64_t ignore_index,
                               const Tensor& total_weight);
 Tensor sum_but_channels(const Tensor& grad);
+
+Tensor index_gradient(const Tensor& grad, IntArrayRef sizes, OptionalTensorList indices);
 // The gradient of pooling the last `rank` dimensions.
 Tensor unpooled(const Tensor& grad, const Tensor& indices, IntArrayRef sizes, int64_t rank);
 

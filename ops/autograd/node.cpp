@@ -10,27 +10,14 @@ namespace shunt {
 constinit thread_local bool InferenceMode::active = false;
 
 namespace autograd {
-namespace {
 
-// While a thread is freeing nodes: those that it has yet to let go of.
-constinit thread_local pool::Vector<Ref<Node>>* pending = nullptr;
-
-}  // namespace
-
-Node::~Node() {
-  pool::Vector<Ref<Node>> mine;
-  const bool outermost = pending == nullptr;
-  if (outermost) pending = &mine;
-  for (Edge& edge : edges_) {
-    // Only a node that has nodes behind it could go on recursing.
-    if (edge && !edge.node->edges_.empty()) pending->push_back(std::move(edge.node));
-  }
-  if (!outermost) return;
-  while (!mine.empty()) {
-    const Ref<Node> next = std::move(mine.back());
-    mine.pop_back();
-  }
-  pending = nullptr;
+void Node::destroy() const noexcept {
+  static constinit thread_local const Node* waiting = nullptr;
+  static constinit thread_local bool freeing = false;
+  next_to_free_ = std::exchange(waiting, this);
+  if (std::exchange(freeing, true)) return;
+  while (waiting != nullptr) delete std::exchange(waiting, waiting->next_to_free_);
+  freeing = false;
 }
 
 Tensor Node::Output::zeros() const {

@@ -93,16 +93,15 @@ class Node : public RefCounted {
     if (!impl.keys.has(Layer::Autograd)) impl.keys |= Layer::Autograd;
   }
 
- protected:
-  // Does not recurse, however long the chain of nodes behind it.
-  ~Node() override;
-
  private:
   void attach_nested(const TensorBase& tensor, std::uint32_t output);
+  // Neither recurses nor allocates, however long the chain of nodes behind it.
+  void destroy() const noexcept final;
 
   pool::Vector<Edge> edges_;
   pool::Vector<Output> outputs_;
   std::uint64_t depth_ = 0;
+  mutable const Node* next_to_free_ = nullptr;
 };
 
 // Refuses to show a gradient that is not whole.

@@ -1,4 +1,4 @@
-// Every kind of convolution as _convolve and its two gradients, and every max pool as _max_pool.
+// Every kind of convolution as _convolve and its two gradients.
 #include <algorithm>
 
 #include <shunt/ops/autograd/formulas.h>
@@ -88,15 +88,6 @@ Tensor convolve(int64_t rank, const Tensor& input, const Tensor& weight, const O
   return convolve(rank, constant_pad_nd(input, amounts), weight, bias, stride, IntArrayRef(0), dilation, groups);
 }
 
-// Calls _max_pool or its shape rule, with one number for each dimension.
-template <class Pool>
-auto with_windows(Pool pool, int64_t rank, const Tensor& self, IntArrayRef kernel_size, IntArrayRef stride,
-                  IntArrayRef padding, IntArrayRef dilation, bool ceil_mode) {
-  return pool(self, per_dimension(kernel_size, rank, "kernel_size"),
-              per_dimension(stride.empty() ? kernel_size : stride, rank, "stride"),
-              per_dimension(padding, rank, "padding"), per_dimension(dilation, rank, "dilation"), ceil_mode);
-}
-
 }  // namespace
 
 Tensor composite::convolution(const Tensor& input, const Tensor& weight, const Optional& bias, IntArrayRef stride,
@@ -170,39 +161,6 @@ Tensor composite::conv_transpose2d(const Tensor& input, const Tensor& weight, co
                                    IntArrayRef padding, IntArrayRef output_padding, int64_t groups,
                                    IntArrayRef dilation) {
   return convolve(2, input, weight, bias, stride, padding, dilation, groups, true, output_padding);
-}
-
-Tensor composite::max_pool2d(const Tensor& self, IntArrayRef kernel_size, IntArrayRef stride, IntArrayRef padding,
-                             IntArrayRef dilation, bool ceil_mode) {
-  return std::get<0>(with_windows(_max_pool, 2, self, kernel_size, stride, padding, dilation, ceil_mode));
-}
-
-std::tuple<Tensor, Tensor> composite::max_pool2d_with_indices(const Tensor& self, IntArrayRef kernel_size,
-                                                              IntArrayRef stride, IntArrayRef padding,
-                                                              IntArrayRef dilation, bool ceil_mode) {
-  return with_windows(_max_pool, 2, self, kernel_size, stride, padding, dilation, ceil_mode);
-}
-
-Tensor composite::max_pool3d(const Tensor& self, IntArrayRef kernel_size, IntArrayRef stride, IntArrayRef padding,
-                             IntArrayRef dilation, bool ceil_mode) {
-  return std::get<0>(with_windows(_max_pool, 3, self, kernel_size, stride, padding, dilation, ceil_mode));
-}
-
-std::tuple<Tensor, Tensor> composite::max_pool3d_with_indices(const Tensor& self, IntArrayRef kernel_size,
-                                                              IntArrayRef stride, IntArrayRef padding,
-                                                              IntArrayRef dilation, bool ceil_mode) {
-  return with_windows(_max_pool, 3, self, kernel_size, stride, padding, dilation, ceil_mode);
-}
-
-Tensor composite::max_pool2d_with_indices_backward(const Tensor& grad_output, const Tensor& self,
-                                                   IntArrayRef kernel_size, IntArrayRef stride, IntArrayRef padding,
-                                                   IntArrayRef dilation, bool ceil_mode, const Tensor& indices) {
-  const auto [values, places] =
-      with_windows(max_pool_shape, 2, self, kernel_size, stride, padding, dilation, ceil_mode);
-  check_gradient(grad_output, values.geometry.sizes, values.dtype);
-  if (grad_output.sizes() != indices.sizes())
-    fail("the gradient {} and the indices {} must have the same sizes", grad_output.sizes(), indices.sizes());
-  return unpooled(grad_output, indices, self.sizes(), 2);
 }
 
 }  // namespace shunt

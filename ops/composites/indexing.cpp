@@ -149,7 +149,7 @@ Tensor composite::one_hot(const Tensor& self, int64_t num_classes) {
     fail("'num_classes' must be positive, or -1 where there are elements");
   Dims sizes = self.sizes();
   sizes.push_back(num_classes == -1 ? std::max<int64_t>(self.max().item<int64_t>(), 0) + 1 : num_classes);
-  return self.new_zeros(sizes).scatter(-1, self.unsqueeze(-1), 1);
+  return self.new_zeros(sizes).scatter_(-1, self.unsqueeze(-1), 1);
 }
 
 }  // namespace shunt

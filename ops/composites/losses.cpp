@@ -101,9 +101,7 @@ Tensor composite::cross_entropy_loss(const Tensor& self, const Tensor& target, c
 }
 
 Tensor composite::mse_loss(const Tensor& self, const Tensor& target, int64_t reduction) {
-  const Tensor differences = self - target;
-  check_floating(differences, "self");
-  return reduced(_square(differences), reduction);
+  return reduced(_squared_difference(self, target), reduction);
 }
 
 Tensor composite::l1_loss(const Tensor& self, const Tensor& target, int64_t reduction) {
@@ -112,10 +110,9 @@ Tensor composite::l1_loss(const Tensor& self, const Tensor& target, int64_t redu
 
 Tensor composite::smooth_l1_loss(const Tensor& self, const Tensor& target, int64_t reduction, double beta) {
   if (!(beta >= 0)) fail("beta cannot be negative, but is {}", beta);
-  const Tensor distance = (self - target).abs();
-  check_floating(distance, "self");
-  const Tensor near = distance.clamp_max(beta);
-  return reduced(beta == 0 ? distance : (distance - near) + (near * (near / (2 * beta))), reduction);
+  if (beta > 0) return reduced(_smooth_distance(self, target, beta), reduction);
+  only_floating(pointwise(self, target));
+  return shunt::l1_loss(self, target, reduction);
 }
 
 Tensor composite::binary_cross_entropy_with_logits(const Tensor& self, const Tensor& target,

@@ -110,7 +110,7 @@ Three normalize_batch(const Tensor& input, const Optional& weight, const Optiona
 ChannelStatistics::ChannelStatistics(const Tensor& input, bool centered, double eps) {
   const Tensor x = widened(input);
   mean = centered ? x.mean({0, 2}) : x.new_zeros(x.size(1));
-  variance = _square(x - placed(mean)).mean({0, 2});
+  variance = _squared_difference(x, placed(mean)).mean({0, 2});
   rstd = (variance + eps).rsqrt();
 }
 
@@ -248,6 +248,27 @@ Three composite::native_batch_norm_legit_no_training(const Tensor& input, const 
                                                      const Tensor& running_mean, const Tensor& running_var,
                                                      double momentum, double eps) {
   return normalize_batch(input, weight, bias, running_mean, running_var, false, momentum, eps);
+}
+
+Tensor composite::instance_norm(const Tensor& input, const std::optional<Tensor>& weight,
+                                const std::optional<Tensor>& bias, const std::optional<Tensor>& running_mean,
+                                const std::optional<Tensor>& running_var, bool use_input_stats, double momentum,
+                                double eps, bool /*cudnn_enabled*/) {
+  if (!use_input_stats)
+    return shunt::batch_norm(input, weight, bias, running_mean, running_var, false, momentum, eps, false);
+  if (given(running_mean) || given(running_var)) unsupported("it cannot update running statistics");
+  return shunt::group_norm(input, input.size(1), weight, bias, eps);
+}
+
+Tensor composite::weight_norm(const Tensor& v, const Tensor& g, int64_t dim) {
+  Dims sizes;
+  if (dim != -1) {
+    const int64_t slices = v.size(dim);
+    sizes = Dims::filled(v.dim(), 1);
+    sizes[dim < 0 ? dim + v.dim() : dim] = slices;
+  }
+  const Tensor scaled = v * (g / widened(v).square().sum_to_size(sizes).sqrt());
+  return is_half(v.dtype()) ? scaled.to(v.dtype()) : scaled;
 }
 
 }  // namespace shunt

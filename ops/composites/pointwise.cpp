@@ -93,4 +93,32 @@ bool composite::allclose(const Tensor& self, const Tensor& other, double rtol, d
   return close.all().item<bool>();
 }
 
+Tensor composite::selu(const Tensor& self) { return shunt::elu(self, 1.6732632423543772, 1.0507009873554805); }
+
+Tensor composite::celu(const Tensor& self, const Scalar& alpha) {
+  if (alpha.equals(0)) fail("alpha cannot be 0");
+  return shunt::elu(self, alpha, 1, 1 / alpha.to<double>());
+}
+
+Tensor composite::relu6(const Tensor& self) { return shunt::hardtanh(self, 0, 6); }
+
+Tensor composite::mish(const Tensor& self) { return self * shunt::softplus(self).tanh(); }
+
+Tensor composite::log_sigmoid(const Tensor& self) { return -shunt::softplus(-self, 1, 40); }
+
+Tensor composite::prelu(const Tensor& self, const Tensor& weight) {
+  const int64_t channels = self.dim() > 1 ? self.size(1) : 1;
+  if (weight.dim() > 1 || (weight.numel() != 1 && weight.numel() != channels))
+    fail("expected one weight, or one for each of {} channels, but got {}", channels, summary(weight));
+  Dims sizes = Dims::filled(self.dim(), 1);
+  if (self.dim() > 1) sizes[1] = weight.numel();
+  return _prelu_kernel(self, weight.reshape(sizes));
+}
+
+Tensor composite::glu(const Tensor& self, int64_t dim) {
+  const int64_t size = self.size(dim);
+  if (size % 2 != 0) fail("dimension {} must have an even size, but has {}", dim, size);
+  return self.narrow(dim, 0, size / 2) * self.narrow(dim, size / 2, size / 2).sigmoid();
+}
+
 }  // namespace shunt

@@ -144,4 +144,27 @@ Tensor composite::dropout(const Tensor& input, double p, bool train) {
   return train && p > 0 ? std::get<0>(composite::native_dropout(input, p, true)) : input;
 }
 
+Tensor composite::feature_dropout(const Tensor& input, double p, bool train) {
+  if (!train || p == 0) return shunt::dropout(input, p, false);
+  if (input.dim() < 2) fail("expected a batch and channels, but got {}", summary(input));
+  Dims sizes = Dims::filled(input.dim(), 1);
+  sizes[0] = input.size(0);
+  sizes[1] = input.size(1);
+  return input * shunt::dropout(input.new_ones(sizes), p, true);
+}
+
+Tensor composite::rand_like(const Tensor& self, std::optional<ScalarType> dtype, std::optional<Layout> layout,
+                            std::optional<Device> device, std::optional<bool> pin_memory,
+                            std::optional<MemoryFormat> memory_format) {
+  const Tensor result = shunt::empty_like(self, dtype, layout, device, pin_memory, memory_format);
+  return result.copy_(shunt::rand(result.sizes(), result.options()));
+}
+
+Tensor composite::randn_like(const Tensor& self, std::optional<ScalarType> dtype, std::optional<Layout> layout,
+                             std::optional<Device> device, std::optional<bool> pin_memory,
+                             std::optional<MemoryFormat> memory_format) {
+  const Tensor result = shunt::empty_like(self, dtype, layout, device, pin_memory, memory_format);
+  return result.copy_(shunt::randn(result.sizes(), result.options()));
+}
+
 }  // namespace shunt

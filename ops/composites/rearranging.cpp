@@ -1,9 +1,10 @@
-// Copies that reorder, repeat or pad.
+// Copies that reorder, repeat or mask.
 #include <algorithm>
 #include <vector>
 
 #include <shunt/ops/operators.h>
 #include <shunt/ops/operators_composites.h>
+#include <shunt/ops/shapes/creation.h>
 #include <shunt/ops/shapes/dim_set.h>
 
 namespace shunt {
@@ -11,54 +12,27 @@ namespace {
 
 // Whether each element of a matrix lies on or below a diagonal.
 Tensor at_or_below(const Tensor& self, int64_t diagonal) {
-  if (self.dim() < 2) fail("expected a matrix or a batch of them, but got {}", self.sizes());
-  const TensorOptions counting = self.options().dtype(kLong);
+  triangle_shape(self);
+  const TensorOptions counting =
+      self.options().dtype(std::max(self.size(-2), self.size(-1)) < INT32_MAX / 2 ? kInt : kLong);
   diagonal = std::clamp(diagonal, -self.size(-2), self.size(-1));
   return arange(diagonal, diagonal + self.size(-2), counting).unsqueeze(1) >= arange(self.size(-1), counting);
 }
 
-// The size of a padded dimension.
-int64_t padded_size(int64_t size, int64_t before, int64_t after) {
-  int64_t padded = 0;
-  if (__builtin_add_overflow(size, before, &padded) || __builtin_add_overflow(padded, after, &padded) || padded < 0 ||
-      before < -size || after < -size) {
-    fail("cannot pad a size of {} by {} and {}", size, before, after);
-  }
-  return padded;
+// The sizes before the last three, and then these.
+Dims after_batch(const Tensor& pictures, std::initializer_list<int64_t> sizes) {
+  Dims all(pictures.sizes().first(pictures.dim() - 3));
+  for (const int64_t size : sizes) all.push_back(size);
+  return all;
 }
 
-enum class Edge : std::uint8_t { Reflect, Replicate, Circular };
+void check_pictures(const Tensor& pictures, int64_t factor) {
+  if (pictures.dim() < 3) fail("expected channels, rows and columns, but got {}", summary(pictures));
+  if (factor < 1 || factor > INT32_MAX) fail("the factor must be positive and below 2^31, but is {}", factor);
+}
 
-Tensor pad_from_edges(const Tensor& self, IntArrayRef padding, int64_t rank, Edge edge) {
-  if (std::ssize(padding) != 2 * rank || rank == 0 || (self.dim() != rank + 1 && self.dim() != rank + 2)) {
-    fail("cannot pad {} by {}: expected {} amounts, and one or two dimensions before the padded ones", self.sizes(),
-         padding, 2 * rank);
-  }
-  Tensor padded = self;
-  for (int64_t i = 0; i < rank; ++i) {
-    const int64_t size = self.size(-1 - i);
-    const int64_t before = padding[2 * i];
-    const int64_t after = padding[(2 * i) + 1];
-    const int64_t length = padded_size(size, before, after);
-    const int64_t most = edge == Edge::Reflect ? size - 1 : size;
-    if (size == 0 || length == 0 || (edge != Edge::Replicate && std::max(before, after) > most))
-      fail("a size of {} is too small to pad by {} and {}", size, before, after);
-    const int64_t dim = -1 - i;
-    const Tensor kept = padded.slice(dim, std::max<int64_t>(-before, 0), size + std::min<int64_t>(after, 0));
-    const auto border = [&](int64_t count, bool is_first) {
-      // What a negative amount cuts is not part of the circle, but is still reflected.
-      if (edge == Edge::Circular) return is_first ? kept.narrow(dim, -count, count) : kept.narrow(dim, 0, count);
-      if (edge == Edge::Reflect) return padded.narrow(dim, is_first ? 1 : size - 1 - count, count).flip(dim);
-      Dims sizes = padded.sizes();
-      sizes[sizes.size() + dim] = count;
-      return padded.narrow(dim, is_first ? 0 : -1, 1).expand(sizes);
-    };
-    std::vector<Tensor> parts{kept};
-    if (before > 0) parts.insert(parts.begin(), border(before, true));
-    if (after > 0) parts.push_back(border(after, false));
-    padded = cat(parts, dim);
-  }
-  return padded.contiguous();
+Tensor rearranged(const Tensor& parts, IntArrayRef from, IntArrayRef to, IntArrayRef sizes) {
+  return parts.movedim(from, to).clone(MemoryFormat::Contiguous).view(sizes);
 }
 
 }  // namespace
@@ -117,60 +91,50 @@ Tensor composite::roll(const Tensor& self, IntArrayRef shifts, IntArrayRef dims)
 }
 
 Tensor composite::tril(const Tensor& self, int64_t diagonal) {
-  return shunt::where(at_or_below(self, diagonal), self, false);
+  return shunt::where(at_or_below(self, diagonal), self, false).contiguous();
 }
 
 Tensor composite::triu(const Tensor& self, int64_t diagonal) {
-  return shunt::where(at_or_below(self, std::max(diagonal, -INT64_MAX) - 1), false, self);
+  return shunt::where(at_or_below(self, std::max(diagonal, -INT64_MAX) - 1), false, self).contiguous();
 }
 
-Tensor composite::constant_pad_nd(const Tensor& self, IntArrayRef pad, const Scalar& value) {
-  if (pad.size() % 2 != 0 || std::ssize(pad) > 2 * self.dim())
-    fail("expected two amounts for each of up to {} dimensions, but got {}", self.dim(), pad);
-  Dims sizes = self.sizes();
-  for (std::size_t i = 0; i < pad.size(); i += 2) {
-    int64_t& size = sizes[sizes.size() - 1 - (i / 2)];
-    size = padded_size(size, pad[i], pad[i + 1]);
-  }
-  Tensor padded = self.new_full(sizes, value);
-  Tensor source = self;
-  Tensor target = padded;
-  for (int64_t i = 0; i < std::ssize(pad); i += 2) {
-    const int64_t dim = -1 - (i / 2);
-    source = source.slice(dim, std::max<int64_t>(-pad[i], 0), self.size(dim) + std::min<int64_t>(pad[i + 1], 0));
-    const int64_t first = std::max<int64_t>(pad[i], 0);
-    target = target.slice(dim, first, first + source.size(dim));
-  }
-  target.copy_(source);
-  return padded;
+Tensor composite::pixel_shuffle(const Tensor& self, int64_t upscale_factor) {
+  const int64_t k = upscale_factor;
+  check_pictures(self, k);
+  if (self.size(-3) % (k * k) != 0) fail("{} channels are no multiple of {} squared", self.size(-3), k);
+  const int64_t channels = self.size(-3) / (k * k);
+  return rearranged(self.unflatten(-3, {channels, k, k}), {-4, -3}, {-3, -1},
+                    after_batch(self, {channels, self.size(-2) * k, self.size(-1) * k}));
 }
 
-Tensor composite::pad(const Tensor& self, IntArrayRef pad, std::string_view mode, std::optional<double> value) {
-  if (mode == "constant") return shunt::constant_pad_nd(self, pad, value.value_or(0));
-  if (value.value_or(0) != 0) fail("the mode '{}' takes no value", mode);
-  if (mode == "reflect") return pad_from_edges(self, pad, std::ssize(pad) / 2, Edge::Reflect);
-  if (mode == "replicate") return pad_from_edges(self, pad, std::ssize(pad) / 2, Edge::Replicate);
-  if (mode == "circular") return pad_from_edges(self, pad, std::ssize(pad) / 2, Edge::Circular);
-  fail("'mode' is constant, reflect, replicate or circular, but got '{}'", mode);
+Tensor composite::pixel_unshuffle(const Tensor& self, int64_t downscale_factor) {
+  const int64_t k = downscale_factor;
+  check_pictures(self, k);
+  if (self.size(-2) % k != 0 || self.size(-1) % k != 0)
+    fail("the rows and columns of {} are no multiples of {}", summary(self), k);
+  const int64_t rows = self.size(-2) / k;
+  const int64_t columns = self.size(-1) / k;
+  return rearranged(self.unflatten(-2, {rows, k}).unflatten(-1, {columns, k}), {-3, -1}, {-4, -3},
+                    after_batch(self, {self.size(-3) * k * k, rows, columns}));
 }
 
-Tensor composite::reflection_pad1d(const Tensor& self, IntArrayRef padding) {
-  return pad_from_edges(self, padding, 1, Edge::Reflect);
+Tensor composite::tile(const Tensor& self, IntArrayRef dims) {
+  Dims repeats = Dims::filled(std::max<int64_t>(self.dim() - std::ssize(dims), 0), 1);
+  for (const int64_t count : dims) repeats.push_back(count);
+  return self.repeat(repeats);
 }
-Tensor composite::reflection_pad2d(const Tensor& self, IntArrayRef padding) {
-  return pad_from_edges(self, padding, 2, Edge::Reflect);
-}
-Tensor composite::reflection_pad3d(const Tensor& self, IntArrayRef padding) {
-  return pad_from_edges(self, padding, 3, Edge::Reflect);
-}
-Tensor composite::replication_pad1d(const Tensor& self, IntArrayRef padding) {
-  return pad_from_edges(self, padding, 1, Edge::Replicate);
-}
-Tensor composite::replication_pad2d(const Tensor& self, IntArrayRef padding) {
-  return pad_from_edges(self, padding, 2, Edge::Replicate);
-}
-Tensor composite::replication_pad3d(const Tensor& self, IntArrayRef padding) {
-  return pad_from_edges(self, padding, 3, Edge::Replicate);
+
+Tensor composite::repeat_interleave(const Tensor& self, int64_t repeats, std::optional<int64_t> dim,
+                                    std::optional<int64_t> output_size) {
+  if (!dim) return shunt::repeat_interleave(self.flatten(), repeats, 0, output_size);
+  if (repeats < 0) fail("repeats cannot be negative, but is {}", repeats);
+  const int64_t size = checked_numel({self.size(*dim), repeats});
+  if (output_size && *output_size != size) fail("output_size must be {}, but is {}", size, *output_size);
+  const int64_t along = *dim < 0 ? *dim + self.dim() : *dim;
+  const Tensor single = self.unsqueeze(along + 1);
+  Dims sizes(single.sizes());
+  sizes[along + 1] = repeats;
+  return single.expand(sizes).clone(MemoryFormat::Contiguous).flatten(along, along + 1);
 }
 
 }  // namespace shunt

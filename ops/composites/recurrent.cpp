@@ -1,3 +1,4 @@
+// LSTMs and GRUs, a step at a time.
 #include <shunt/ops/operators.h>
 #include <shunt/ops/operators_composites.h>
 

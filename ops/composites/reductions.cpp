@@ -39,8 +39,8 @@ Tensor spread_about_mean(const Tensor& self, OptionalIntArrayRef dim, const std:
   check_floating(self, "self");
   const Tensor x = widened(self);
   const auto count = static_cast<double>(reduced_count(self.sizes(), DimSet::reduced(dim, self.dim())));
-  const Tensor variance =
-      _square(x - x.mean(dim, true)).sum(dim, keepdim) / std::max(0.0, count - correction.value_or(1).to<double>());
+  const Tensor variance = _squared_difference(x, x.mean(dim, true)).sum(dim, keepdim) /
+                          std::max(0.0, count - correction.value_or(1).to<double>());
   return (root ? _magnitude_pow(variance, 0.5) : variance).to(self.dtype());
 }
 
@@ -197,8 +197,9 @@ Tensor composite::pdist_forward(const Tensor& self, double p) {
 Tensor composite::cumprod(const Tensor& self, int64_t dim, std::optional<ScalarType> dtype) {
   const Tensor factors = self.to(scan_shape(self, dim, dtype).dtype);
   if (self.dim() == 0) return factors.clone();
-  return _recurrence(
-      factors, slice_scatter(shunt::zeros(self.sizes(), factors.options()), factors.slice(dim, 0, 1), dim, 0, 1), dim);
+  const Tensor terms = factors.new_zeros(self.sizes());
+  terms.slice(dim, 0, 1).copy_(factors.slice(dim, 0, 1));
+  return _recurrence(factors, terms, dim);
 }
 
 std::tuple<Tensor, Tensor> composite::sort(const Tensor& self, int64_t dim, bool descending) {
@@ -216,6 +217,35 @@ Tensor composite::argsort(const Tensor& self, int64_t dim, bool descending) {
 
 Tensor composite::argsort(const Tensor& self, bool /*stable*/, int64_t dim, bool descending) {
   return composite::argsort(self, dim, descending);
+}
+
+Tensor composite::cosine_similarity(const Tensor& x1, const Tensor& x2, int64_t dim, double eps) {
+  const Dims sizes = broadcast_sizes(x1.sizes(), x2.sizes());
+  const auto unit = [&](const Tensor& x) {
+    const Tensor wide = widened(x).expand(sizes);
+    return wide / shunt::linalg_vector_norm(wide, 2, dim, true).clamp_min(eps);
+  };
+  return (unit(x1) * unit(x2)).sum(dim).to(promote_types(x1.dtype(), x2.dtype()));
+}
+
+std::tuple<Tensor, Tensor> composite::var_mean(const Tensor& self, OptionalIntArrayRef dim,
+                                               const std::optional<Scalar>& correction, bool keepdim) {
+  return {shunt::var(self, dim, correction, keepdim), shunt::mean(self, dim, keepdim)};
+}
+
+Tensor composite::diff(const Tensor& self, int64_t n, int64_t dim, const std::optional<Tensor>& prepend,
+                       const std::optional<Tensor>& append) {
+  if (n < 0) fail("n cannot be negative, but is {}", n);
+  std::vector<Tensor> parts{self};
+  if (n > 0 && given(prepend)) parts.insert(parts.begin(), *prepend);
+  if (n > 0 && given(append)) parts.push_back(*append);
+  Tensor result = parts.size() == 1 && n > 0 && self.size(dim) > 0 ? self : shunt::cat(parts, dim);
+  for (int64_t left = std::min(n, result.size(dim)); left > 0; --left) {
+    const Tensor later = result.slice(dim, 1);
+    const Tensor earlier = result.slice(dim, 0, -1);
+    result = result.dtype() == kBool ? later != earlier : later - earlier;
+  }
+  return result;
 }
 
 }  // namespace shunt

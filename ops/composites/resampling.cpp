@@ -85,16 +85,23 @@ Maps average_maps(int64_t rank, const Tensor& self, IntArrayRef kernel_size, Int
   return maps;
 }
 
-Maps adaptive_maps(int64_t rank, const Tensor& self, IntArrayRef output_size) {
+// Where the window of one of `count` outputs begins and ends.
+std::pair<int64_t, int64_t> adaptive_window(int64_t target, int64_t count, int64_t length) {
+  return {target * length / count, (((target + 1) * length) + count - 1) / count};
+}
+
+Dims adaptive_sizes(int64_t rank, const Tensor& self, IntArrayRef output_size) {
   check_floating(self, "self");
   check_pooled(self, rank);
+  return per_dimension(output_size, rank, "output_size");
+}
+
+Maps adaptive_maps(const Tensor& self, IntArrayRef sizes) {
   Maps maps;
-  for (const int64_t count : per_dimension(output_size, rank, "output_size")) {
-    const int64_t length = self.size(std::ssize(maps) - rank);
-    Taps& taps = maps.emplace_back(length, count);
+  for (const int64_t count : sizes) {
+    Taps& taps = maps.emplace_back(self.size(std::ssize(maps) - std::ssize(sizes)), count);
     for (int64_t target = 0; target < count; ++target) {
-      const int64_t first = target * length / count;
-      const int64_t end = (((target + 1) * length) + count - 1) / count;
+      const auto [first, end] = adaptive_window(target, count, taps.source_length);
       taps.add_range(target, first, end, 1.0 / static_cast<double>(end - first));
     }
   }
@@ -102,9 +109,16 @@ Maps adaptive_maps(int64_t rank, const Tensor& self, IntArrayRef output_size) {
 }
 
 Tensor adaptive_pool(int64_t rank, const Tensor& self, IntArrayRef output_size) {
-  const Maps maps = adaptive_maps(rank, self, output_size);
-  if (!std::ranges::all_of(output_size, [](int64_t size) { return size == 1; })) return resample(self, maps);
-  return self.mean(IntArrayRef({-3, -2, -1}).last(rank), true);
+  const Dims sizes = adaptive_sizes(rank, self, output_size);
+  if (std::ranges::count(sizes, 1) == rank) return self.mean(IntArrayRef({-3, -2, -1}).last(rank), true);
+  // For a long window, a call costs less than its taps.
+  if (rank > 1 || sizes[0] < 1 || self.size(-1) / sizes[0] < 128) return resample(self, adaptive_maps(self, sizes));
+  std::vector<Tensor> means;
+  for (int64_t target = 0; target < sizes[0]; ++target) {
+    const auto [first, end] = adaptive_window(target, sizes[0], self.size(-1));
+    means.push_back(self.slice(-1, first, end).mean(-1, true));
+  }
+  return cat(means, -1);
 }
 
 // One dimension of an image that is being resized.
@@ -174,7 +188,8 @@ Tensor composite::adaptive_avg_pool3d(const Tensor& self, IntArrayRef output_siz
 }
 
 Tensor composite::adaptive_avg_pool2d_backward(const Tensor& grad_output, const Tensor& self) {
-  return resample_backward(grad_output, self, adaptive_maps(2, self, {grad_output.size(-2), grad_output.size(-1)}));
+  const Dims sizes = adaptive_sizes(2, self, {grad_output.size(-2), grad_output.size(-1)});
+  return resample_backward(grad_output, self, adaptive_maps(self, sizes));
 }
 
 Tensor composite::upsample_nearest2d(const Tensor& input, OptionalIntArrayRef output_size,

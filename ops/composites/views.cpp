@@ -4,6 +4,7 @@
 #include <shunt/ops/operators.h>
 #include <shunt/ops/operators_composites.h>
 #include <shunt/ops/shapes/dim_set.h>
+#include <shunt/ops/shapes/pointwise.h>
 #include <shunt/ops/shapes/views.h>
 
 namespace shunt {
@@ -132,6 +133,35 @@ Tensor composite::movedim(const Tensor& self, IntArrayRef source, IntArrayRef de
 
 Tensor composite::movedim(const Tensor& self, int64_t source, int64_t destination) {
   return composite::movedim(self, IntArrayRef(source), IntArrayRef(destination));
+}
+
+Tensor composite::reversed_dimensions(const Tensor& self) {
+  Dims order;
+  for (int64_t d = self.dim(); d-- > 0;) order.push_back(d);
+  return self.permute(order);
+}
+
+Tensor composite::transposed_matrices(const Tensor& self) { return self.transpose(-2, -1); }
+
+std::vector<Tensor> composite::broadcast_tensors(TensorList tensors) {
+  Dims sizes;
+  for (const Tensor& tensor : tensors) sizes = broadcast_sizes(sizes, tensor.sizes());
+  std::vector<Tensor> all;
+  for (const Tensor& tensor : tensors) all.push_back(tensor.expand(sizes));
+  return all;
+}
+
+std::vector<Tensor> composite::meshgrid(TensorList tensors, std::string_view indexing) {
+  if (indexing != "ij" && indexing != "xy") fail("indexing is ij or xy, but got '{}'", indexing);
+  std::vector<Tensor> lines;
+  for (const Tensor& vector : tensors) {
+    if (vector.dim() > 1) fail("expected vectors, but got {}", summary(vector));
+    Dims sizes = Dims::filled(std::ssize(tensors), 1);
+    sizes[indexing == "xy" && tensors.size() > 1 && lines.size() < 2 ? 1 - lines.size() : lines.size()] =
+        vector.numel();
+    lines.push_back(vector.view(sizes));
+  }
+  return shunt::broadcast_tensors(lines);
 }
 
 }  // namespace shunt

@@ -15,23 +15,28 @@ namespace shunt::philox {
 // Normal numbers are Box and Muller's: each in the first half of a batch is a radius, and its partner an angle.
 inline constexpr std::int64_t kCounters = 64;
 
+inline constexpr std::uint32_t kRounds = 10;
+inline constexpr std::uint32_t kFirstFactor = 0xD2511F53;
+inline constexpr std::uint32_t kThirdFactor = 0xCD9E8D57;
+
+// One of the two words of a round's key.
+constexpr std::uint32_t round_key(std::uint64_t seed, std::uint32_t round, int word) {
+  return static_cast<std::uint32_t>(seed >> (32 * word)) + (round * (word == 0 ? 0x9E3779B9U : 0xBB67AE85U));
+}
+
 constexpr std::array<std::uint32_t, 4> words(std::uint64_t seed, std::uint64_t draw, std::uint64_t batch,
                                              std::uint32_t counter) {
   auto x0 = static_cast<std::uint32_t>(batch * kCounters) + counter;
   auto x1 = static_cast<std::uint32_t>((batch * kCounters) >> 32);
   auto x2 = static_cast<std::uint32_t>(draw);
   auto x3 = static_cast<std::uint32_t>(draw >> 32);
-#ifndef __CUDACC__
-#pragma GCC unroll 10
-#endif
-  for (std::uint32_t round = 0; round < 10; ++round) {
-    const auto high0 = static_cast<std::uint32_t>((std::uint64_t{0xD2511F53} * x0) >> 32);
-    const auto high2 = static_cast<std::uint32_t>((std::uint64_t{0xCD9E8D57} * x2) >> 32);
-    const std::uint32_t low0 = 0xD2511F53U * x0;
-    x0 = high2 ^ x1 ^ (static_cast<std::uint32_t>(seed) + (round * 0x9E3779B9U));
-    x1 = 0xCD9E8D57U * x2;
-    x2 = high0 ^ x3 ^ (static_cast<std::uint32_t>(seed >> 32) + (round * 0xBB67AE85U));
-    x3 = low0;
+  for (std::uint32_t round = 0; round < kRounds; ++round) {
+    const std::uint64_t first = std::uint64_t{kFirstFactor} * x0;
+    const std::uint64_t third = std::uint64_t{kThirdFactor} * x2;
+    x0 = static_cast<std::uint32_t>(third >> 32) ^ x1 ^ round_key(seed, round, 0);
+    x1 = static_cast<std::uint32_t>(third);
+    x2 = static_cast<std::uint32_t>(first >> 32) ^ x3 ^ round_key(seed, round, 1);
+    x3 = static_cast<std::uint32_t>(first);
   }
   return {x0, x1, x2, x3};
 }

@@ -60,13 +60,12 @@ void set_contents(Storage& storage, const TensorSpec& root, Tensor value) {
     return;
   }
   const Ref<Contents> contents = make_ref<Contents>(root, std::move(value));
-  storage.deferred = contents;
-  if (!has_memory(storage)) return;
-  if (FunctionalizeGuard* guard = FunctionalizeGuard::current()) {
+  if (has_memory(storage)) {
+    FunctionalizeGuard* guard = FunctionalizeGuard::current();
+    if (guard == nullptr) return contents->materialize(storage);
     guard->write_back_later(Ref<Storage>::share(&storage));
-  } else {
-    contents->materialize(storage);
   }
+  storage.deferred = contents;
 }
 
 // What a storage holds where nothing was written.

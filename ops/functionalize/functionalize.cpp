@@ -21,6 +21,8 @@ FunctionalizeGuard::~FunctionalizeGuard() noexcept(false) {
     try {
       if (contents && !storage->unique()) contents->materialize(*storage);
     } catch (...) {
+      // Left there, it would later overwrite what eager calls have written since.
+      storage->deferred = {};
       failure = std::current_exception();
     }
   }

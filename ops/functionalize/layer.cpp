@@ -42,6 +42,12 @@ bool on_functional_backend(Arguments arguments) {
   return keys_of(arguments).has(Layer::Functionalize) || is_on(Layer::Capture);
 }
 
+Call bottom_of(const Operator& op, Arguments arguments) {
+  return op.route(keys_of(arguments), KeySet::beneath(Layer::Capture));
+}
+
+bool is_explicit_composite(Call call) { return call.kernel().key.composite == Composite::Explicit; }
+
 // Laid out as the value is.
 Tensor wrap_as_it_lies(const TensorBase& value) {
   if (!value.defined()) return {};
@@ -108,13 +114,11 @@ void functionalize(Call call, Arguments arguments, Results results) {
   const bool annotated = schema.has_aliases();
   if (annotated || on_functional_backend(arguments)) {
     // A composite, or a view with a kernel of its own, runs on the user's tensors, and its calls come back here.
-    const Call bottom = call.op().route(keys_of(arguments), KeySet::beneath(Layer::Capture));
+    const Call bottom = bottom_of(call.op(), arguments);
     if (annotated && !schema.mutates() && bottom.kernel().is_fallback) {
       unsupported("on a functional backend, an operator that returns a view needs a `view` rule or a composite kernel");
     }
-    if (bottom.kernel().key.composite == Composite::Explicit || (annotated && !schema.mutates())) {
-      return bottom.run(arguments, results);
-    }
+    if (is_explicit_composite(bottom) || (annotated && !schema.mutates())) return bottom.run(arguments, results);
   }
   (annotated ? run_functional_form : run_pure)(call, arguments, results);
 }
@@ -126,10 +130,18 @@ void run_origin_and_write(Call call, Arguments arguments, Results results) {
 
   Call(call.op(), call.state<Kernel>()).run(arguments, results);
 
-  const ExcludeGuard on_values(kUserLayers);
-  const Unwrapped unwrapped(origin, arguments.first(inputs));
+  const Arguments given = arguments.first(inputs);
   Values computed(results.size());
-  origin.route(keys_of(unwrapped.values), call.beneath()).run(unwrapped.values, computed);
+  const Call bottom = bottom_of(origin, given);
+  const bool is_composite = on_functional_backend(given) && is_explicit_composite(bottom);
+  if (is_composite) bottom.run(given, computed);
+  const ExcludeGuard on_values(kUserLayers);
+  if (is_composite) {
+    for (Value& result : computed) result.replace_tensors(read);
+  } else {
+    const Unwrapped unwrapped(origin, given);
+    origin.route(keys_of(unwrapped.values), call.beneath()).run(unwrapped.values, computed);
+  }
   for (std::size_t i = 0; i < results.size(); ++i) {
     const auto& target = targets[i].unchecked<Tensor>();
     const auto& value = computed[i].unchecked<Tensor>();

@@ -62,8 +62,26 @@ operators:
   shape: only_floating(pointwise(self))
   element: where(self > 0, self, self * negative_slope)
   grad:
-    self: where(self > 0, grad, grad * negative_slope)
+    self: _leaky_relu_backward(grad, self, negative_slope)
   samples: ["f32[2,3], 0.2"]
+
+- func: _leaky_relu_backward(Tensor grad_output, Tensor self, Scalar negative_slope) -> Tensor
+  doc: The gradient of leaky_relu.
+  shape: only_floating(pointwise(grad_output, self))
+  element: where(self > 0, grad_output, grad_output * negative_slope)
+  grad:
+    grad_output: _leaky_relu_backward(grad, self, negative_slope)
+    self: none
+  samples: ["f32[2,3], f32[2,3], 0.2"]
+
+- func: _prelu_kernel(Tensor self, Tensor weight) -> Tensor
+  doc: prelu, with weights that broadcast.
+  shape: pointwise(self, weight)
+  element: where(self > 0, self, self * weight)
+  grad:
+    self: where(self > 0, grad, grad * weight)
+    weight: where(self > 0, 0, grad * self)
+  samples: ["f32[2,3], f32[3]"]
 
 - func: elu(Tensor self, Scalar alpha=1, Scalar scale=1, Scalar input_scale=1) -> Tensor
   doc: scale times x where x is positive, and else times alpha * expm1(x * input_scale).
@@ -80,26 +98,53 @@ operators:
   shape: holding(pointwise_numeric(self), {min_val, max_val})
   element: minimum(maximum(self, min_val), max_val)
   grad:
-    self: grad.masked_fill((self <= min_val).logical_or(self >= max_val), 0)
+    self: hardtanh_backward(grad, self, min_val, max_val)
   samples: ["f32[2,3]", "i64[5], -2, 3"]
+
+- func: hardtanh_backward(Tensor grad_output, Tensor self, Scalar min_val, Scalar max_val) -> Tensor
+  doc: The gradient of hardtanh.
+  shape: only_floating(pointwise(grad_output, self))
+  element: where(self <= min_val || self >= max_val, 0, grad_output)
+  grad:
+    grad_output: hardtanh_backward(grad, self, min_val, max_val)
+    self: none
+  samples: ["f32[2,3], f32[2,3], -1, 1"]
 
 - func: hardsigmoid(Tensor self) -> Tensor
   doc: x / 6 + 1 / 2, held between 0 and 1.
   variants: [inplace, out]
   shape: only_floating(pointwise(self))
-  element: minimum(maximum(self + 3, 0), 6) / 6
+  element: minimum(maximum(self + 3, 0), 6) * (1.0 / 6)
   grad:
-    self: where(abs(self) < 3, grad / 6, 0)
+    self: hardsigmoid_backward(grad, self)
   samples: ["f32[2,3](-5, 5)"]
+
+- func: hardsigmoid_backward(Tensor grad_output, Tensor self) -> Tensor
+  doc: The gradient of hardsigmoid.
+  shape: only_floating(pointwise(grad_output, self))
+  element: where(abs(self) < 3, grad_output * (1.0 / 6), 0)
+  grad:
+    grad_output: hardsigmoid_backward(grad, self)
+    self: none
+  samples: ["f32[2,3], f32[2,3](-4, 4)"]
 
 - func: hardswish(Tensor self) -> Tensor
   doc: Each element times its hardsigmoid.
   variants: [inplace, out]
   shape: only_floating(pointwise(self))
-  element: self * minimum(maximum(self + 3, 0), 6) / 6
+  element: self * (minimum(maximum(self + 3, 0), 6) * (1.0 / 6))
   grad:
-    self: where(self <= -3, 0, where(self < 3, grad * (self / 3 + 0.5), grad))
+    self: hardswish_backward(grad, self)
   samples: ["f32[2,3](-5, 5)"]
+
+- func: hardswish_backward(Tensor grad_output, Tensor self) -> Tensor
+  doc: The gradient of hardswish.
+  shape: only_floating(pointwise(grad_output, self))
+  element: where(self <= -3, 0, where(self < 3, grad_output * (self * (1.0 / 3) + 0.5), grad_output))
+  grad:
+    grad_output: hardswish_backward(grad, self)
+    self: hardsigmoid_backward(2 * grad * grad_output, self)
+  samples: ["f32[2,3], f32[2,3](-4, 4)"]
 
 - func: softplus(Tensor self, Scalar beta=1, Scalar threshold=20) -> Tensor
   doc: log(1 + exp(beta * x)) / beta, or x itself where beta * x is above the threshold.
@@ -161,3 +206,47 @@ operators:
   grad:
     self: gelu_tanh_gradient(grad, self)
   samples: ["f32[2,3]"]
+
+- func: selu(Tensor self) -> Tensor
+  doc: elu with the constants that keep activations normalized.
+  variants: [inplace]
+  dispatch: {CompositeImplicitAutograd: selu}
+  nested: composite
+  samples: ["f32[2,3]"]
+
+- func: celu(Tensor self, Scalar alpha=1.0) -> Tensor
+  doc: Each positive element, or else alpha * (exp(element / alpha) - 1).
+  variants: [inplace]
+  dispatch: {CompositeImplicitAutograd: celu}
+  nested: composite
+  samples: ["f32[2,3], 0.5"]
+
+- func: relu6(Tensor self) -> Tensor
+  doc: Each element, held between 0 and 6.
+  variants: [inplace]
+  dispatch: {CompositeImplicitAutograd: relu6}
+  nested: composite
+  samples: ["f32[2,3](-3, 9)"]
+
+- func: mish(Tensor self) -> Tensor
+  doc: Each element times the tanh of its softplus.
+  variants: [inplace]
+  dispatch: {CompositeImplicitAutograd: mish}
+  nested: composite
+  samples: ["f32[2,3]"]
+
+- func: log_sigmoid(Tensor self) -> Tensor
+  doc: The logarithm of each element's sigmoid, without underflow.
+  dispatch: {CompositeImplicitAutograd: log_sigmoid}
+  nested: composite
+  samples: ["f32[2,3]"]
+
+- func: prelu(Tensor self, Tensor weight) -> Tensor
+  doc: Each positive element, or else that element times the weight of its channel.
+  dispatch: {CompositeImplicitAutograd: prelu}
+  samples: ["f32[2,3,2], f32[3]", "f32[4], f32[1]"]
+
+- func: glu(Tensor self, int dim=-1) -> Tensor
+  doc: The first half along a dimension, times the sigmoid of the second.
+  dispatch: {CompositeImplicitAutograd: glu}
+  samples: ["f32[2,4]"]

@@ -244,6 +244,7 @@ operators:
   variants: [method]
   dispatch:
     CompositeImplicitAutograd: equal
+    CPU: equal
     CompositeImplicitAutogradNestedTensor: equal_nested
   samples: ["f32[2], f32[2]", "i64[2], i64[3]"]
 

@@ -182,3 +182,13 @@ operators:
   grad:
     self: grad
   samples: ["f32[2], bool[0], 'never'"]
+
+- func: rand_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+  doc: Uniform numbers from 0 up to 1, in a tensor like self.
+  dispatch: {CompositeImplicitAutograd: rand_like}
+  samples: ["f32[2,3]"]
+
+- func: randn_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+  doc: Standard normal numbers, in a tensor like self.
+  dispatch: {CompositeImplicitAutograd: randn_like}
+  samples: ["f32[2,3]"]

@@ -14,7 +14,7 @@ operators:
   transfers: true
   dispatch: {CPU: index}
   grad:
-    self: _index_put(zeros(self.sizes(), grad.options()), indices, grad, true)
+    self: index_gradient(grad, self.sizes(), indices)
   samples: ["f32[3,4], [None, i64[2,2](0, 3)]", "i8[3,2,4], [i64[2](0, 2), None, i32[2](0, 3)]"]
 
 - func: index_put(Tensor self, Tensor?[] indices, Tensor values, bool accumulate=False) -> Tensor

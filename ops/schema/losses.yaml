@@ -1,5 +1,5 @@
 namespace: shunt
-includes: [shunt/ops/autograd/formulas.h, shunt/ops/shapes/losses.h]
+includes: [shunt/ops/autograd/formulas.h, shunt/ops/shapes/losses.h, shunt/ops/shapes/pointwise.h]
 operators:
 
 - func: cross_entropy_loss(Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean, SymInt ignore_index=-100, float label_smoothing=0.0) -> Tensor
@@ -53,6 +53,34 @@ operators:
   nested: composite
   samples: ["f32[2,3], f32[2,3]"]
 
+- func: _squared_difference(Tensor self, Tensor other) -> Tensor
+  doc: The square of each difference.
+  shape: only_floating(pointwise(self, other))
+  element: (self - other) * (self - other)
+  grad:
+    self: _squared_difference_backward(grad, self, other)
+    other: _squared_difference_backward(grad, other, self)
+  samples: ["f32[2,3], f32[3]"]
+
+- func: _squared_difference_backward(Tensor grad_output, Tensor self, Tensor other) -> Tensor
+  doc: The gradient of _squared_difference for self.
+  shape: only_floating(pointwise(grad_output, self, other))
+  element: 2 * (self - other) * grad_output
+  grad:
+    grad_output: _squared_difference_backward(grad, self, other)
+    self: 2 * grad * grad_output
+    other: -2 * grad * grad_output
+  samples: ["f32[2,3], f32[2,3], f32[3]"]
+
+- func: _smooth_distance(Tensor self, Tensor other, Scalar beta) -> Tensor
+  doc: Each distance, which is a parabola within a positive beta.
+  shape: only_floating(pointwise(self, other))
+  element: where(abs(self - other) < beta, 0.5 * (self - other) * (self - other) / beta, abs(self - other) - 0.5 * beta)
+  grad:
+    self: grad * hardtanh((self - other) / beta)
+    other: grad * hardtanh((other - self) / beta)
+  samples: ["f32[2,3], f32[3], 0.7"]
+
 - func: l1_loss(Tensor self, Tensor target, int reduction=Mean) -> Tensor
   doc: The magnitudes of the differences.
   dispatch: {CompositeImplicitAutograd: l1_loss}
@@ -75,3 +103,13 @@ operators:
   dispatch: {CompositeImplicitAutograd: native_dropout}
   nested: pointwise
   samples: ["f32[2,3], 0.4, True", "f32[2], 0.4, False"]
+
+- func: feature_dropout(Tensor(a) input, float p, bool train) -> Tensor(a)
+  doc: dropout of whole channels.
+  dispatch: {CompositeImplicitAutograd: feature_dropout}
+  samples: ["f32[2,3,2], 0.4, True", "f32[2,3], 0.4, False"]
+
+- func: smooth_l1_loss(Tensor self, Tensor target, int reduction=Mean, float beta=1.0) -> Tensor
+  doc: The distance from the target, which is a parabola within beta.
+  dispatch: {CompositeImplicitAutograd: smooth_l1_loss}
+  samples: ["f32[2,3], f32[2,3]"]

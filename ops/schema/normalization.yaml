@@ -72,6 +72,17 @@ operators:
   dispatch: {CompositeImplicitAutograd: native_batch_norm_legit_no_training}
   samples: ["f32[3,2,2], f32[2], f32[2], f32[2], f32[2](1, 2), 0.1, 0.001"]
 
+- func: instance_norm(Tensor input, Tensor? weight, Tensor? bias, Tensor? running_mean, Tensor? running_var, bool use_input_stats, float momentum, float eps, bool cudnn_enabled) -> Tensor
+  doc: Normalizes each channel of each item, by its own statistics or by the running ones. It does not update those.
+  dispatch: {CompositeImplicitAutograd: instance_norm}
+  samples:
+  - "f32[2,3,4], f32[3], f32[3], None, None, True, 0.1, 1e-5, False"
+
+- func: _weight_norm(Tensor v, Tensor g, int dim=0) -> Tensor
+  doc: v with each slice along a dimension scaled to the length g, or all of it if dim is -1.
+  dispatch: {CompositeImplicitAutograd: weight_norm}
+  samples: ["f32[2,3], f32[2,1]", "f32[2,3], f32[], -1"]
+
 # Attention.
 
 - func: scaled_dot_product_attention(Tensor query, Tensor key, Tensor value, Tensor? attn_mask=None, float dropout_p=0.0, bool is_causal=False, *, float? scale=None, bool enable_gqa=False) -> Tensor

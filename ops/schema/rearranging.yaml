@@ -41,15 +41,21 @@ operators:
 - func: tril(Tensor self, SymInt diagonal=0) -> Tensor
   doc: Each matrix with zeros above a diagonal.
   variants: [method, inplace, out]
-  dispatch: {CompositeImplicitAutograd: tril}
+  shape: triangle_shape(self)
+  dispatch: {CompositeExplicitAutograd: tril, CPU: tril}
   nested: each
+  grad:
+    self: grad.tril(diagonal)
   samples: ["f32[2,3,4], 1"]
 
 - func: triu(Tensor self, SymInt diagonal=0) -> Tensor
   doc: Each matrix with zeros below a diagonal.
   variants: [method, inplace, out]
-  dispatch: {CompositeImplicitAutograd: triu}
+  shape: triangle_shape(self)
+  dispatch: {CompositeExplicitAutograd: triu, CPU: triu}
   nested: each
+  grad:
+    self: grad.triu(diagonal)
   samples: ["f32[3,3], -1", "bool[2,3]"]
 
 - func: pad(Tensor self, SymInt[] pad, str mode="constant", float? value=None) -> Tensor
@@ -100,3 +106,23 @@ operators:
     CompositeImplicitAutograd: to_padded_tensor
     CompositeImplicitAutogradNestedTensor: to_padded_tensor_nested
   samples: ["f32[2,3], 0.5, [3,4]"]
+
+- func: pixel_shuffle(Tensor self, int upscale_factor) -> Tensor
+  doc: Spreads groups of channels over squares of pixels.
+  dispatch: {CompositeImplicitAutograd: pixel_shuffle}
+  samples: ["f32[1,4,2,3], 2"]
+
+- func: pixel_unshuffle(Tensor self, int downscale_factor) -> Tensor
+  doc: Gathers squares of pixels into groups of channels.
+  dispatch: {CompositeImplicitAutograd: pixel_unshuffle}
+  samples: ["f32[1,4,2], 2"]
+
+- func: tile(Tensor self, SymInt[] dims) -> Tensor
+  doc: repeat, where the first counts may be left out.
+  dispatch: {CompositeImplicitAutograd: tile}
+  samples: ["f32[2,3], [2]"]
+
+- func: repeat_interleave.self_int(Tensor self, SymInt repeats, int? dim=None, *, SymInt? output_size=None) -> Tensor
+  doc: Each slice along a dimension several times in a row, or without one each element.
+  dispatch: {CompositeImplicitAutograd: repeat_interleave}
+  samples: ["f32[2,3], 2, 0", "i64[2,2], 3"]

@@ -257,3 +257,13 @@ operators:
   doc: The distance between each pair of rows.
   dispatch: {CompositeImplicitAutograd: pdist_forward}
   samples: ["f32[4,3]"]
+
+- func: cosine_similarity(Tensor x1, Tensor x2, int dim=1, float eps=1e-08) -> Tensor
+  doc: The cosine of the angle between vectors along a dimension.
+  dispatch: {CompositeImplicitAutograd: cosine_similarity}
+  samples: ["f32[2,3], f32[3]"]
+
+- func: var_mean.correction(Tensor self, int[1]? dim=None, *, Scalar? correction=None, bool keepdim=False) -> (Tensor, Tensor)
+  doc: The variance and the mean.
+  dispatch: {CompositeImplicitAutograd: var_mean}
+  samples: ["f32[2,3], [1]"]

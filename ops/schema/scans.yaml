@@ -34,7 +34,7 @@ operators:
   dispatch: {CPU: topk}
   nested: along
   grad:
-    self: zeros(self.sizes(), grad.options()).scatter(dim, result1, grad)
+    self: zeros(self.sizes(), grad.options()).scatter_(dim, result1, grad)
   samples: ["f32[2,5], 2", "i64[4,2], 3, 0, False"]
 
 - func: sort(Tensor self, int dim=-1, bool descending=False) -> (Tensor values, Tensor indices)
@@ -52,3 +52,8 @@ operators:
   dispatch: {CompositeImplicitAutograd: argsort}
   nested: along
   samples: ["f32[2,5]", "bool[4], stable=True"]
+
+- func: diff(Tensor self, int n=1, int dim=-1, Tensor? prepend=None, Tensor? append=None) -> Tensor
+  doc: The differences of neighbours along a dimension, taken n times.
+  dispatch: {CompositeImplicitAutograd: diff}
+  samples: ["f32[2,4], 2", "bool[3], prepend=bool[1]"]

@@ -252,3 +252,23 @@ operators:
   dispatch: {CompositeImplicitAutograd: movedim}
   nested: composite
   samples: ["f32[2,3,4], [0,1], [2,0]", "f32[2,3,4], -1, 0"]
+
+- func: numpy_T(Tensor(a) self) -> Tensor(a)
+  doc: A view with the dimensions in reverse order.
+  dispatch: {CompositeImplicitAutograd: reversed_dimensions}
+  samples: ["f32[2,3]"]
+
+- func: mT(Tensor(a) self) -> Tensor(a)
+  doc: A view with the last two dimensions exchanged.
+  dispatch: {CompositeImplicitAutograd: transposed_matrices}
+  samples: ["f32[2,3,2]"]
+
+- func: broadcast_tensors(Tensor(a)[] tensors) -> Tensor(a)[]
+  doc: Views of the tensors, in the sizes that they broadcast to.
+  dispatch: {CompositeImplicitAutograd: broadcast_tensors}
+  samples: ["[f32[2,1], f32[3]]"]
+
+- func: meshgrid.indexing(Tensor(a)[] tensors, *, str indexing) -> Tensor(a)[]
+  doc: For each vector, a grid on which it runs along its own dimension. With xy, the first two are exchanged.
+  dispatch: {CompositeImplicitAutograd: meshgrid}
+  samples: ["[f32[2], f32[3]], indexing='xy'"]

@@ -174,3 +174,13 @@ operators:
   doc: Samples images at points between -1 and 1; bilinear (0), nearest (1) or bicubic (2); outside lie zeros (0), the border (1) or a reflection (2).
   dispatch: {CompositeImplicitAutograd: grid_sampler_2d}
   samples: ["f32[1,2,3,3], f32[1,2,1,2](-1.2, 1.2), 0, 0, False", "f32[1,1,3,3], f32[1,1,2,2], 2, 2, True"]
+
+- func: adaptive_max_pool2d(Tensor self, int[2] output_size) -> (Tensor, Tensor)
+  doc: The largest elements of windows that are as long as the output size needs, and their places in each plane.
+  dispatch: {CompositeImplicitAutograd: adaptive_max_pool2d}
+  samples: ["f32[1,3,5], [2, 3]"]
+
+- func: max_pool1d(Tensor self, int[1] kernel_size, int[1] stride=[], int[1] padding=0, int[1] dilation=1, bool ceil_mode=False) -> Tensor
+  doc: The largest element of each window along the last dimension.
+  dispatch: {CompositeImplicitAutograd: max_pool1d}
+  samples: ["f32[2,5], 2"]

@@ -71,6 +71,11 @@ TensorSpec flip_shape(const Tensor& self, IntArrayRef dims) {
   return fresh(self.sizes(), self.dtype());
 }
 
+TensorSpec triangle_shape(const Tensor& self) {
+  if (self.dim() < 2) fail("expected a matrix or a batch of them, but got {}", self.sizes());
+  return fresh(self.sizes(), self.dtype());
+}
+
 TensorSpec reversed(const Tensor& self, IntArrayRef dims) {
   TensorSpec spec = self.spec();
   for (const int64_t named : self.dim() > 0 ? dims : IntArrayRef()) {

@@ -24,6 +24,7 @@ TensorSpec copy_shape(const Tensor& self, const Tensor& src);
 TensorSpec flip_shape(const Tensor& self, IntArrayRef dims);
 // What `flip` copies. No user's tensor has negative strides, but a backend's copy loops can take them.
 TensorSpec reversed(const Tensor& self, IntArrayRef dims);
+TensorSpec triangle_shape(const Tensor& self);
 TensorSpec cat_shape(TensorList tensors, int64_t dim);
 // As in ATen, `cat` passes over a tensor of sizes [0], whatever the rank of the others.
 inline bool is_skipped_by_cat(const TensorBase& tensor) { return tensor.dim() == 1 && tensor.numel() == 0; }

@@ -1,11 +1,13 @@
 // The CPU's loops against plain arithmetic, at sizes that cross every tile and vector boundary.
 #include <cmath>
 #include <limits>
+#include <numbers>
 
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <shunt/ops/check/samples.h>
+#include <shunt/ops/core/philox.h>
 
 #include "property.h"
 
@@ -107,6 +109,43 @@ TEST_CASE("pointwise loops are right for any dtypes, layouts and broadcasts", "[
   });
 }
 
+TEST_CASE("a loop in place changes each element once, at any length and alignment", "[cpu]") {
+  check_property(300, [] {
+    const Tensor all = zeros({600}, draw_from({kByte, kHalf, kBFloat16, kFloat, kLong}));
+    const int64_t first = draw(0, 70);
+    const int64_t end = first + draw(0, draw_from({20, 520}));
+    all.slice(0, first, end).add_(1);
+    const Tensor places = arange(600);
+    require(all.equal((places >= first).logical_and(places < end)), "an element is wrong");
+  });
+}
+
+TEST_CASE("halves are computed in float, and rounded once", "[cpu]") {
+  for (const ScalarType dtype : {kHalf, kBFloat16}) {
+    const Tensor every = arange(1 << 16).to(kShort).view(dtype).view({256, 256}).slice(1, 0, 251);
+    const Tensor column = randn({256, 1}).to(dtype);
+    const auto bits = [](const Tensor& x) { return x.masked_fill(x.isnan(), 0.5).view(kShort); };
+    CHECK(bits(every * 1.0003).equal(bits((every.to(kFloat) * 1.0003).to(dtype))));
+    CHECK(bits(every / column).equal(bits((every.to(kFloat) / column).to(dtype))));
+  }
+}
+
+TEST_CASE("loops over many small planes reach every element", "[cpu]") {
+  check_property(100, [] {
+    Sizes sizes = draw_sizes(4, 3);
+    sizes.insert(sizes.begin() + draw(0, std::ssize(sizes)), draw(250, 600));
+    const Tensor a = draw_layout(whole_numbers(sizes, kFloat));
+    const Tensor b = draw_layout(whole_numbers(sizes, kLong));
+    const Tensor sum = a + b;
+    for (int64_t i = 0; i < a.numel(); ++i) require(element(sum, i) == element(a, i) + element(b, i), "a sum is wrong");
+    const Tensor twin = draw_layout(a.clone());
+    require(a.equal(twin), "a copy differs");
+    *(twin.data_ptr<float>() + (draw_bool() ? 0 : twin.geometry().extent() - twin.storage_offset() - 1)) += 1;
+    require(!a.equal(twin) && !twin.equal(a), "a change went unseen");
+  });
+  CHECK_FALSE(ones({1}).expand({3}).equal(tensor({1, 1, 2})));
+}
+
 TEST_CASE("copies are right between any dtypes and layouts", "[cpu]") {
   check_property(300, [] {
     const Tensor source = whole_numbers(draw_long_sizes(), draw_dtype());
@@ -179,6 +218,31 @@ TEST_CASE("softmax and argmax are right along any dimension", "[cpu]") {
   });
 }
 
+TEST_CASE("a triangle has the elements on its side of any diagonal", "[cpu]") {
+  check_property(100, [] {
+    const Tensor x = draw_layout(whole_numbers({draw(0, 2), draw(0, 9), draw(0, 70)}, draw_dtype()));
+    const int64_t diagonal = draw_from({draw(-11, 72), INT64_MIN, INT64_MAX});
+    const Tensor distance = arange(x.size(2)) - arange(x.size(1)).unsqueeze(1);
+    require_close(x.tril(diagonal), x * (distance <= diagonal));
+    require_close(x.triu(diagonal), x * (distance >= diagonal));
+  });
+}
+
+TEST_CASE("adaptive pools reduce each window, however many and long the rows are", "[cpu]") {
+  check_property(100, [] {
+    const Tensor x = draw_layout(randn({draw_from({1, 31, 32, 70}), 1, draw_from({6, 17, 60, 700})}));
+    const int64_t count = draw(1, 9);
+    const Tensor means = adaptive_avg_pool1d(x, count);
+    const auto [greatest, places] = adaptive_max_pool2d(x, {1, count});
+    require_close(x.gather(2, places), greatest);
+    for (int64_t i = 0; i < count; ++i) {
+      const Tensor window = x.slice(2, i * x.size(2) / count, (((i + 1) * x.size(2)) + count - 1) / count);
+      require_close(means.select(2, i), window.mean(2));
+      require_close(greatest.select(2, i), window.amax(2));
+    }
+  });
+}
+
 TEST_CASE("NaN is the greatest, the first wins, and neither is lost", "[cpu]") {
   const double nan = std::numeric_limits<double>::quiet_NaN();
   CHECK(tensor({1.0, 5.0, 5.0}).argmax().item<int64_t>() == 1);
@@ -212,9 +276,22 @@ TEST_CASE("random numbers follow their seed and their distribution", "[cpu]") {
 TEST_CASE("the random stream is Philox4x32-10", "[cpu]") {
   // The published answer for a counter and key of zeros begins with this word.
   CHECK(_draw_uniform({1}, 0, 0, kFloat, kCPU).item<double>() == (0x6627E8D5 >> 8) * 0x1p-24);
+  constexpr int64_t kSeed = 0x123456789ABCDEF;
+  constexpr int64_t kDraw = 0xFEDCBA987654321;
+  const Tensor uniform = _draw_uniform({40, 4, philox::kCounters}, kSeed, kDraw, kFloat, kCPU);
+  Numbers expected;
+  for (int64_t i = 0; i < uniform.numel(); ++i) {
+    const auto words = philox::words(kSeed, kDraw, i / philox::kCounters / 4, i % philox::kCounters);
+    expected.push_back(philox::uniform<float>(words[i / philox::kCounters % 4], 24));
+  }
+  CHECK((elements_of(uniform) == expected));
+  const std::vector<Tensor> halves = uniform.to(kDouble).chunk(2, 1);
+  const Tensor angle = halves[1] * (2 * std::numbers::pi);
+  const Tensor normal = cat({angle.cos(), angle.sin()}, 1) * (-2 * (1 - halves[0]).log()).sqrt().repeat({1, 2, 1});
+  CHECK(_draw_normal(uniform.sizes(), kSeed, kDraw, kFloat, kCPU).to(kDouble).allclose(normal, 1e-6, 1e-12));
 }
 
-TEST_CASE("results do not depend on the number of threads", "[cpu]") {
+TEST_CASE("results do not depend on the number of threads", "[cpu][threads]") {
   const int usual = get_num_threads();
   const auto compute = [](int threads) {
     set_num_threads(threads);

@@ -71,12 +71,12 @@ TEST_CASE("fused norms equal their composite, forward and backward", "[cpu]") {
 }
 
 TEST_CASE("convolution is a sum over windows, forward and backward", "[cpu]") {
-  check_property(60, [] {
+  check_property(120, [] {
     const int64_t groups = draw(1, 2);
     const int64_t channels = draw_from({1, 3, 35});
     const int64_t size = draw(1, 3);
-    const Sizes stride{draw(1, 2), draw(1, 3)};
-    const Sizes padding{draw(0, 2), draw(0, 1)};
+    const Sizes stride{draw(1, 2), draw_from({1, 1, 2, 3, 4, 50})};
+    const Sizes padding{draw(0, 2), draw(0, 3)};
     const int64_t dilation = draw(1, 2);
     const auto convolve = [&](TensorList x) { return conv2d(x[0], x[1], x[2], stride, padding, dilation, groups); };
     const auto by_windows = [&](TensorList x) {
@@ -139,8 +139,8 @@ TEST_CASE("pools are reductions over windows, forward and backward", "[cpu]") {
 
 TEST_CASE("topk is the start of a stable sort, and cumsum a running sum", "[cpu]") {
   check_property(200, [] {
-    const int64_t length = draw_from({1, 7, 17, 128, 200, 1500});
-    const int64_t k = draw_from({int64_t{1}, std::min<int64_t>(length, 10), length});
+    const int64_t length = draw_from({1, 7, 17, 33, 64, 128, 200, 1500, 2500});
+    const int64_t k = draw_from({int64_t{1}, std::min(length, draw(2, 40)), length});
     const bool largest = draw_bool();
     const int64_t spread = draw_from({2, 100});
     const Tensor row = draw_layout(randint(-spread, spread, {length}, draw_from({kFloat, kDouble, kChar, kLong})));
@@ -155,6 +155,22 @@ TEST_CASE("topk is the start of a stable sort, and cumsum a running sum", "[cpu]
     Numbers sums(length);
     std::partial_sum(elements.begin(), elements.end(), sums.begin());
     require(elements_of(row.cumsum(0)) == sums, "cumsum is wrong");
+  });
+}
+
+TEST_CASE("sort tells apart neighbours in a row that spans every magnitude", "[cpu]") {
+  check_property(60, [] {
+    const int64_t length = draw_from({5, 300, 3000});
+    const Tensor clusters = tensor({-1e18, -1.0, 1.0, 1e9, 1e18}).to(kDouble).index({randint(0, 5, {length})});
+    const ScalarType dtype = draw_from({kFloat, kDouble, kLong});
+    const Tensor nudges = randint(0, 50, {length}, kDouble) * draw_from({1e-15, 1e-7, 1e-3});
+    const Tensor row = (clusters * (1 + nudges)).to(dtype);
+    const Tensor order = row.argsort();
+    const Tensor sorted = row.index({order});
+    const Tensor rises = sorted.slice(0, 1) > sorted.slice(0, 0, -1);
+    require(rises.logical_or((diff(sorted) == 0).logical_and(diff(order) > 0)).all().item<bool>(),
+            "it is out of order");
+    require(std::get<1>(row.topk(4, 0, false)).equal(order.slice(0, 0, 4)), "topk differs");
   });
 }
 

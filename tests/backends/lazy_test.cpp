@@ -84,7 +84,7 @@ TEST_CASE("a custom operator draws the same random numbers on Lazy", "[lazy]") {
   CHECK(program(kLazy) == program(kCPU));
 }
 
-TEST_CASE("threads may read one lazy tensor", "[lazy]") {
+TEST_CASE("threads may read one lazy tensor", "[lazy][threads]") {
   std::vector<Tensor> shared(300);
   for (Tensor& tensor : shared) tensor = ones({4, 4}, kLazy);
   std::atomic<int> total = 0;

@@ -86,7 +86,7 @@ TEST_CASE("the report counts what fell back, and no plain copy", "[plugins]") {
   CHECK_CONTAINS(to_string(fallback_report()), "Sim: sin");
 }
 
-TEST_CASE("threads that write to interleaved views lose nothing", "[plugins]") {
+TEST_CASE("threads that write to interleaved views lose nothing", "[plugins][threads]") {
   const Loaded sim(kSim);
   const Tensor shared = zeros({64, 2}, Device("sim"));
   const auto count_up = [&](int column) {

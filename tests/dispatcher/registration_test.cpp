@@ -118,7 +118,7 @@ TEST_CASE("a handle outlives its operator, and works again when that returns", "
   CHECK(probe(zeros({1})) == 2);
 }
 
-TEST_CASE("layers run from the top, and follow the thread's guards", "[dispatcher]") {
+TEST_CASE("layers run from the top, and follow the thread's guards", "[dispatcher][threads]") {
   const UserLayer lower("Lower");
   const UserLayer upper("Upper");
   const auto digit = [](int64_t number) {
@@ -168,7 +168,7 @@ TEST_CASE("a new backend gets every composite and view, and its fallback the res
   CHECK_REFUSED(Device("papr"), "did you mean 'paper'?");
 }
 
-TEST_CASE("threads may call while others register", "[dispatcher]") {
+TEST_CASE("threads may call while others register", "[dispatcher][threads]") {
   const Registration registration = define_operator(kProbe, "CPU", answer(1));
   const UserLayer layer("Racing");
   std::atomic<bool> done = false;

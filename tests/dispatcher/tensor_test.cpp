@@ -90,7 +90,7 @@ TEST_CASE("data is reached only as its own dtype, and only where there is some",
   CHECK_REFUSED(Tensor().data_ptr(), "undefined");
 }
 
-TEST_CASE("a tensor may end on another thread than it began on", "[dispatcher]") {
+TEST_CASE("a tensor may end on another thread than it began on", "[dispatcher][threads]") {
   std::vector<Tensor> tensors;
   std::thread([&] {
     for (int i = 0; i < 5000; ++i) tensors.push_back(full({i % 100}, 1.0));

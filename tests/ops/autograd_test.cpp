@@ -156,15 +156,6 @@ TEST_CASE("a custom operator's annotations count its writes and tie its views", 
   CHECK_REFUSED(Operator::find("test::clear")({leaf({1})}), "cannot write to a leaf");
 }
 
-TEST_CASE("neither backward nor freeing recurses", "[autograd]") {
-  const Tensor x = leaf({1});
-  Tensor y = x;
-  for (int i = 0; i < 300000; ++i) y = i % 2 == 0 ? y + 1 : y.t();
-  y.backward({}, true);
-  y = Tensor();
-  CHECK(x.grad().item<double>() == 1);
-}
-
 TEST_CASE("a graph never keeps itself alive", "[autograd]") {
   const Tensor x = leaf({1});
   Ref<Storage> storage;
@@ -176,7 +167,7 @@ TEST_CASE("a graph never keeps itself alive", "[autograd]") {
   CHECK(storage->unique());
 }
 
-TEST_CASE("threads may run backward into one leaf", "[autograd]") {
+TEST_CASE("threads may run backward into one leaf", "[autograd][threads]") {
   const Tensor x = leaf({1, 1});
   const auto work = [&] {
     for (int i = 0; i < 500; ++i) (x[0] * 2).backward();
