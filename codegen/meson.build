@@ -14,6 +14,7 @@ codegen_library = static_library(
     'yaml.cpp',
   ),
   dependencies: [headers, fmt, yaml],
+  cpp_args: coverage,
   link_with: schema_library,
   override_options: unoptimized,
 )

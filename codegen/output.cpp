@@ -8,6 +8,9 @@
 
 namespace shunt::codegen {
 
+// A file may be all one line.
+constexpr int kWidestIndent = 200;
+
 void OutputFile::append(const std::string& lines) {
   text_.append(lines) += '\n';
   lines_ += 1 + static_cast<int>(std::ranges::count(lines, '\n'));
@@ -17,7 +20,7 @@ void OutputFile::rule(std::string_view pattern, const Text& expression) {
   const std::size_t hole = pattern.find("{}");
   append(std::string(pattern.substr(0, hole)));
   line("#line {} {}", expression.position.line, string_literal(expression.position.file));
-  append(std::string(expression.position.column - 1, ' ') + expression.value);
+  append(std::string(std::min(expression.position.column - 1, kWidestIndent), ' ') + expression.value);
   line("#line {} {}", lines_ + 2, string_literal(path_.string()));
   append(std::string(pattern.substr(hole + 2)));
 }

@@ -15,6 +15,7 @@ namespace {
 
 constexpr const char* kNestedKey = "AutogradNestedTensor";
 constexpr const char* kNestedComposite = "CompositeImplicitAutogradNestedTensor";
+constexpr std::size_t kMostSignatures = 16;
 
 void require_cpp_name(const std::string& name, const Position& position) {
   if (!is_identifier(name) || is_cpp_keyword(name))
@@ -270,6 +271,8 @@ void read_record(const Yaml& node, const std::string& name_space, const std::vec
   std::vector<Text> signatures{node.require("func").text()};
   if (const auto also = node.find("also")) {
     for (const Yaml& item : also->items()) signatures.push_back(item.text());
+    if (signatures.size() > kMostSignatures)
+      refuse(also->position(), format("a record has up to {} signatures", kMostSignatures));
   }
   for (const Text& signature : signatures) {
     file.records.push_back(RecordReader(node, signature, name_space, signatures.size() > 1).read(keys));

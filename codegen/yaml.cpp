@@ -4,12 +4,25 @@
 #include <filesystem>
 #include <set>
 
+#include <yaml-cpp/depthguard.h>
 #include <yaml-cpp/yaml.h>
 
 namespace shunt::codegen {
 namespace {
 
 constexpr std::uintmax_t kLargestFile = 8 << 20;
+constexpr int kDeepest = 16;
+
+// An alias repeats a node, or even holds itself, so a small file can stand for any amount of text.
+void check_expanded(const YAML::Node& node, int depth, std::uintmax_t& bytes, const Position& file) {
+  bytes += 1 + (node.IsScalar() ? node.Scalar().size() : 0);
+  if (depth > kDeepest) refuse(file, format("it is nested more than {} deep", kDeepest));
+  if (bytes > kLargestFile) refuse(file, format("with its aliases it has more than {} bytes; split it", kLargestFile));
+  for (const auto& entry : node) {
+    if (node.IsMap()) check_expanded(entry.first, depth + 1, bytes, file);
+    check_expanded(node.IsMap() ? entry.second : static_cast<const YAML::Node&>(entry), depth + 1, bytes, file);
+  }
+}
 
 }  // namespace
 
@@ -24,7 +37,12 @@ Yaml Yaml::load(const std::string& path) {
     const Yaml file(YAML::Node(), {path});
     if (documents.size() > 1)
       refuse(file.child(documents[1]).position(), "a second YAML document begins here; put it in its own file");
-    return documents.empty() ? file : file.child(documents[0]);
+    if (documents.empty()) return file;
+    std::uintmax_t expanded = 0;
+    check_expanded(documents[0], 0, expanded, file.position());
+    return file.child(documents[0]);
+  } catch (const YAML::DeepRecursion& problem) {
+    refuse({path, problem.mark.line + 1}, format("it is nested more than {} deep", kDeepest));
   } catch (const YAML::Exception& problem) {
     refuse({path, std::max(problem.mark.line, 0) + 1, std::max(problem.mark.column, 0) + 1},
            problem.msg + " (a value with ': ' or ' #' in it, or that begins with a sign or bracket, needs quotes)");

@@ -33,7 +33,7 @@ class Traces::State {
     };
     if (auto found = traces_.find(explains)) return found;
     std::shared_ptr<const Trace> trace = make_trace(call, function, reason, frozen);
-    if (const std::optional<Miss> miss = trace->bind(call, binding); miss && miss->input != nullptr)
+    if (const std::optional<Miss> miss = trace->bind_tensors(call, binding))
       unsupported("compile: the function's inputs changed while it was traced: {}", miss->text());
     return traces_.add(std::move(trace));
   }

@@ -42,7 +42,7 @@ struct FlatCall {
       static_assert(!std::is_same_v<Leaf, Tensor>,
                     "a compiled function's arguments must own their tensors, as a std::vector does and a std::span or "
                     "a std::tie does not");
-      add(leaf);
+      this->add(leaf);
     };
     (for_each_leaf(arguments, add_leaf), ...);
   }

@@ -23,9 +23,38 @@ std::optional<Scalar> as_number(const nlohmann::json& value) {
   return std::nullopt;
 }
 
+constexpr int kDeepest = 256;
+constexpr std::size_t kLongestPath = 400;
+
+// A document takes some 80 bytes for each bracket that it opens, so the nesting is checked before it is built.
+struct DepthCheck final : nlohmann::json::json_sax_t {
+  bool start_object(std::size_t /*count*/) override { return ++depth <= kDeepest; }
+  bool start_array(std::size_t /*count*/) override { return ++depth <= kDeepest; }
+  bool end_object() override { return depth-- > 0; }
+  bool end_array() override { return depth-- > 0; }
+
+  bool null() override { return true; }
+  bool boolean(bool /*value*/) override { return true; }
+  bool number_integer(number_integer_t /*value*/) override { return true; }
+  bool number_unsigned(number_unsigned_t /*value*/) override { return true; }
+  bool number_float(number_float_t /*value*/, const string_t& /*text*/) override { return true; }
+  bool string(string_t& /*value*/) override { return true; }
+  bool binary(binary_t& /*value*/) override { return true; }
+  bool key(string_t& /*name*/) override { return true; }
+  bool parse_error(std::size_t /*place*/, const std::string& /*token*/,
+                   const nlohmann::json::exception& /*error*/) override {
+    return false;
+  }
+
+  int depth = 0;
+};
+
 }  // namespace
 
 nlohmann::json parse_json(std::string_view text, std::string_view what) {
+  DepthCheck check;
+  nlohmann::json::sax_parse(text, &check, nlohmann::json::input_format_t::json, true, /*ignore_comments=*/true);
+  if (check.depth > kDeepest) fail("{} is nested more than {} deep", what, kDeepest);
   try {
     return nlohmann::json::parse(text, nullptr, true, /*ignore_comments=*/true);
   } catch (const nlohmann::json::exception& error) {
@@ -108,7 +137,7 @@ std::optional<JsonReader> JsonReader::find(const std::string& name) const {
   expect(value_->is_object(), "an object");
   const auto found = value_->find(name);
   if (found == value_->end()) return std::nullopt;
-  return JsonReader(*found, path_.empty() ? name : path_ + "." + name);
+  return JsonReader(*found, (path_.empty() ? name : path_ + "." + name).substr(0, kLongestPath));
 }
 
 JsonReader JsonReader::operator[](const std::string& name) const {

@@ -114,7 +114,9 @@ std::string to_program(const Graph& graph, TensorList inputs) {
         {{"op", "alias"}, {"args", {{"self", "%" + name(graph.outputs[i])}}}, {"out", {output}}});
     program["outputs"].push_back(output);
   }
-  return program.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+  std::string text = program.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+  if (text.size() > kLongestProgram) fail("to_program: a program may have up to {} MiB", kLongestProgram >> 20);
+  return text;
 }
 
 }  // namespace shunt

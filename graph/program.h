@@ -14,6 +14,8 @@ namespace shunt {
 
 // Of the format. A program that names none has version 1.
 inline constexpr int64_t kProgramVersion = 1;
+// In bytes of JSON.
+inline constexpr std::size_t kLongestProgram = 128 << 20;
 
 struct Program {
   struct Input {

@@ -1,7 +1,6 @@
 #include <filesystem>
 #include <fstream>
 #include <iostream>
-#include <iterator>
 #include <unordered_map>
 
 #include <shunt/graph/files.h>
@@ -60,6 +59,16 @@ bool run_one(std::string_view text, const RunMode& mode) {
   return !line.contains("error");
 }
 
+// Up to `end` or the end of the file.
+std::string read_program(std::streambuf& input, int end) {
+  std::string text;
+  for (int letter = input.sbumpc(); letter != end && letter != EOF; letter = input.sbumpc()) {
+    if (text.size() == kLongestProgram) fail("a program may have up to {} MiB", kLongestProgram >> 20);
+    text += static_cast<char>(letter);
+  }
+  return text;
+}
+
 }  // namespace
 
 void write_graphs(const Capture& capture, const std::string& dot_path, const std::string& program_path) {
@@ -97,10 +106,11 @@ int run_programs(const std::string& path, const RunMode& mode) {
     file.open(path, std::ios::binary);
     if (!file || std::filesystem::is_directory(path)) fail("cannot read the file '{}'", path);
   }
-  std::istream& input = path == "-" ? std::cin : file;
-  if (path.ends_with(".json")) return run_one(std::string(std::istreambuf_iterator<char>(input), {}), mode) ? 0 : 1;
+  std::streambuf& input = path == "-" ? *std::cin.rdbuf() : *file.rdbuf();
+  if (path.ends_with(".json")) return run_one(read_program(input, EOF), mode) ? 0 : 1;
   bool succeeded = true;
-  for (std::string line; std::getline(input, line);) {
+  while (input.sgetc() != EOF) {
+    const std::string line = read_program(input, '\n');
     const std::size_t start = line.find_first_not_of(" \t\r", line.starts_with("\xEF\xBB\xBF") ? 3 : 0);
     if (start != std::string::npos && line.compare(start, 2, "//") != 0) succeeded = run_one(line, mode) && succeeded;
   }

@@ -104,9 +104,8 @@ Derivatives::Derivatives(std::shared_ptr<Tracer> tracer, std::vector<Tensor> out
 }
 
 Derivatives::Pass& Derivatives::traced(const Choice& choice) const {
-  const auto [found, is_new] = passes_.try_emplace(choice);
-  Pass& pass = found->second;
-  if (!is_new) return pass;
+  if (const auto found = passes_.find(choice); found != passes_.end()) return found->second;
+  Pass pass;
   Recorder& recorder = tracer_->recorder;
   const Tracer::Scope scope(*tracer_);
   pass.nodes.first = recorder.graph.nodes.size();
@@ -138,12 +137,13 @@ Derivatives::Pass& Derivatives::traced(const Choice& choice) const {
       pass.gradients.push_back(recorder.read(gradients[i]));
       pass.receivers.push_back(numbers[i]);
     }
-  } catch (...) {
+  } catch (const Error&) {
+    // It waits for backward, as it would in eager. Any other exception says nothing of the derivative, and is not kept.
     pass = {std::current_exception()};
   }
   pass.nodes.second = pass.error ? 0 : recorder.graph.nodes.size();
   pass.draws = scope.random.draws;
-  return pass;
+  return passes_.emplace(choice, std::move(pass)).first->second;
 }
 
 // A view or a factory is not saved, but made again.
@@ -188,7 +188,10 @@ void Derivatives::cut_out(Pass& pass) const {
 const Derivatives::Pass& Derivatives::compiled(const Choice& choice) const {
   const std::scoped_lock lock(mutex_);
   Pass& pass = traced(choice);
-  if (pass.error) std::rethrow_exception(pass.error);
+  if (pass.error) {
+    has_failed = true;
+    std::rethrow_exception(pass.error);
+  }
   if (!pass.run) cut_out(pass);
   return pass;
 }

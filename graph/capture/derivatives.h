@@ -2,6 +2,7 @@
 // them, since zeros in the place of a missing gradient would run derivatives, and meet infinities, that eager does not.
 #pragma once
 
+#include <atomic>
 #include <exception>
 #include <map>
 #include <memory>
@@ -34,6 +35,8 @@ class Derivatives : public std::enable_shared_from_this<Derivatives> {
 
   std::vector<std::size_t> inputs;  // Those of the tracer that need gradients.
   std::vector<Graph::Id> saved;
+  // The cause may pass, as a lack of memory does, so the function is then traced again.
+  mutable std::atomic<bool> has_failed = false;
 
  private:
   class Node;

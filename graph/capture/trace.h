@@ -40,6 +40,8 @@ class Trace {
   Trace& operator=(const Trace&) = delete;
 
   std::optional<Miss> bind(const FlatCall& call, Binding& binding) const;
+  // For the call that was traced. It runs even if another thread has registered a kernel meanwhile.
+  std::optional<Miss> bind_tensors(const FlatCall& call, Binding& binding) const;
   std::vector<Tensor> run(const Binding& binding) const;
   Capture describe(const Binding& binding) const;
 
@@ -59,7 +61,7 @@ class Trace {
   void apply_effects(TensorList inputs, TensorList feeds, TensorList outputs, CompiledNode* node) const;
 
   pool::Vector<int64_t> key_;
-  std::uint64_t generation_ = 0;
+  std::uint64_t generation_ = 0;  // From after tracing, which may itself register an operator's functional form.
   std::shared_ptr<Tracer> tracer_;
   Recipe recipe_;
   std::shared_ptr<Derivatives> derivatives_;

@@ -26,6 +26,11 @@ bool is_in_place(const Tensor& update, const Tensor& input) {
 std::optional<Miss> Trace::bind(const FlatCall& call, Binding& binding) const {
   if (call.key != key_) return Miss{"an argument that is no tensor, or the thread's mode, is another"};
   if (generation_ != Registry::generation) return Miss{"kernels were registered or withdrawn"};
+  if (derivatives_ && derivatives_->has_failed) return Miss{"its derivative failed"};
+  return bind_tensors(call, binding);
+}
+
+std::optional<Miss> Trace::bind_tensors(const FlatCall& call, Binding& binding) const {
   const Inputs& inputs = tracer_->inputs;
   binding.layouts = nullptr;
   if (auto miss = inputs.gather(call.tensors, binding.inputs)) return miss;

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <ranges>
 
 #include <shunt/graph/models/listing.h>
@@ -11,9 +12,11 @@ std::vector<Slot> roots_of(const Listing& listing) {
   for (Slot slot = 0; slot < listing.slots; ++slot) roots[slot] = slot;
   for (const Step& step : listing.steps) {
     if (step.op == nullptr || !step.op->schema().has_aliases() || step.arguments[0].items.empty()) continue;
-    const std::optional<Slot> source = step.arguments[0].items[0].slot;
-    for (const std::optional<Slot>& result : step.results) {
-      if (source && result) roots[*result] = roots[*source];
+    // The results of a list belong to its items in turn.
+    const std::vector<Item>& sources = step.arguments[0].items;
+    for (std::size_t i = 0; i < step.results.size(); ++i) {
+      const std::optional<Slot> source = sources[std::min(i, sources.size() - 1)].slot;
+      if (source && step.results[i]) roots[*step.results[i]] = roots[*source];
     }
   }
   return roots;

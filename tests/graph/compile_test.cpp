@@ -260,7 +260,7 @@ TEST_CASE("long programs are traced and run", "[compile]") {
   CHECK_CLOSE(autograd::grad(total, x)[0], full({2, 2}, 20'001.0));
 }
 
-TEST_CASE("threads share a compiled function", "[compile]") {
+TEST_CASE("threads share a compiled function", "[compile][threads]") {
   const Tensor w = leaf({4, 4});
   const auto f = compile([&](const Tensor& x) { return (x.mm(w).tanh() * x).sum(); }, 3);
   std::atomic<int> wrong = 0;
