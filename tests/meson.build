@@ -22,6 +22,21 @@ if not catch2.found() or not rapidcheck.found()
   subdir_done()
 endif
 
+sanitizer_flags = sanitizers.length() == 0 ? [] : ['-fsanitize=' + ','.join(sanitizers)]
+test_args = [
+  '-DSHUNT_BUILD_FOLDER="@0@"'.format(meson.project_build_root()),
+  '-DSHUNT_SOURCE_FOLDER="@0@"'.format(meson.project_source_root()),
+  '-DSHUNT_COMPILER="@0@"'.format(' '.join(compiler.cmd_array() + sanitizer_flags)),
+]
+helpers = static_library(
+  'helpers',
+  files('graph/exporter.cpp', 'main.cpp', 'property.cpp', 'shell.cpp'),
+  cpp_args: test_args,
+  dependencies: [headers, boost, catch2, json, zip],
+  override_options: unoptimized,
+  build_by_default: false,
+)
+
 tests = executable(
   'tests',
   files(
@@ -39,10 +54,8 @@ tests = executable(
     'graph/compile_test.cpp',
     'graph/exchange_test.cpp',
     'graph/executor_test.cpp',
-    'graph/exporter.cpp',
     'graph/model_test.cpp',
     'graph/optim_test.cpp',
-    'main.cpp',
     'ops/autograd_test.cpp',
     'ops/bad_arguments_test.cpp',
     'ops/compliance_test.cpp',
@@ -56,32 +69,66 @@ tests = executable(
     'ops/samples_test.cpp',
     'ops/tensor_test.cpp',
     'ops/views_test.cpp',
-    'property.cpp',
-    'shell.cpp',
     'tools/check_test.cpp',
     'tools/command_test.cpp',
     'tools/installed_test.cpp',
+    'tools/limits_test.cpp',
   ),
-  cpp_args: [
-    '-DSHUNT_BUILD_FOLDER="@0@"'.format(meson.project_build_root()),
-    '-DSHUNT_SOURCE_FOLDER="@0@"'.format(meson.project_source_root()),
-    '-DSHUNT_COMPILER="@0@"'.format(' '.join(compiler.cmd_array())),
-  ],
+  cpp_args: test_args,
+  link_with: helpers,
   dependencies: [shunt, catch2, rapidcheck, json, zip],
   override_options: unoptimized,
   build_by_default: false,
 )
 
+# These count the process's allocations and make them fail, so they are programs of their own.
+fuzz_targets = static_library(
+  'fuzz-targets',
+  files('fuzz/targets.cpp', 'stress/allocations.cpp'),
+  cpp_args: test_args,
+  dependencies: [headers, boost, codegen, json],
+  override_options: unoptimized,
+  build_by_default: false,
+)
+stress = executable(
+  'stress-tests',
+  files('fuzz/finds_test.cpp', 'stress/failures_test.cpp', 'stress/scale_test.cpp', 'stress/threads_test.cpp', 'stress/work.cpp'),
+  cpp_args: test_args,
+  link_whole: fuzz_targets,
+  link_with: [helpers, command_setup],
+  dependencies: [shunt, catch2],
+  override_options: unoptimized,
+  build_by_default: false,
+)
+fuzz_main = static_library('fuzz-main', 'fuzz/main.cpp', dependencies: [headers, json], override_options: unoptimized)
+if can_fuzz
+  executable(
+    'fuzzer',
+    link_whole: [fuzz_main, fuzz_targets],
+    link_with: [helpers, command_setup],
+    link_args: '-fsanitize=fuzzer',
+    dependencies: shunt,
+    build_by_default: false,
+  )
+endif
+
 programs = [shunt_command, shunt_gen, demo, cnn, custom_operator, functionalize, sequences, capture, accelerator, c_plugin, libshunt_static]
-tags = [
-  ['dispatcher', 'codegen', 'ops', 'samples', 'autograd', 'views', 'functionalize', 'nested', 'compile', 'compliance'],
-  ['cpu', 'lazy', 'plugins', 'models', 'tools', 'installed', 'examples'],
-]
-foreach tag : tags[0] + tags[1]
-  test(tag, tests, args: '[@0@]'.format(tag), depends: programs, timeout: 600)
+tags = ['dispatcher', 'ops', 'samples', 'autograd', 'views', 'functionalize', 'nested', 'compile', 'compliance', 'cpu']
+tags += ['lazy', 'plugins', 'models', 'tools', 'examples', 'codegen']
+# These link without the sanitizers' flags, or cap the address space.
+tags += sanitizers.length() == 0 ? ['installed', 'limits'] : []
+patience = sanitizers.length() == 0 ? 600 : 3600
+if 'thread' in sanitizers
+  test('threads', tests, args: '[threads]', depends: programs, timeout: patience)
+  test('stress', stress, args: '[threads]', depends: programs, timeout: patience)
+  subdir_done()
+endif
+test('stress', stress, depends: programs, timeout: patience, priority: 1)
+foreach tag : tags
+  test(tag, tests, args: '[@0@]'.format(tag), depends: programs, timeout: patience)
 endforeach
-foreach target : ['avx2', 'plain']
-  test('cpu on ' + target, tests, args: '[cpu],[samples],[nested]', env: {'SHUNT_CPU_TARGET': target}, timeout: 600)
+foreach target : sanitizers.length() == 0 ? ['avx2', 'plain'] : []
+  test('cpu on ' + target, tests, args: '[cpu],[samples],[nested]', env: {'SHUNT_CPU_TARGET': target}, timeout: patience)
 endforeach
 
 if mpi.found()

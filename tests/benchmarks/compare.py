@@ -17,6 +17,7 @@ import time
 HERE = pathlib.Path(__file__).resolve().parent
 COMPILER = [*shlex.split(os.environ.get("CXX", "c++")), "-std=c++20", "-O2"]
 PLAIN_COPY = "bandwidth/copy"
+START = "start/add_two"
 ONE_HEADER = "#include <{0}/ops/add.h>\n{1}::Tensor twice(const {1}::Tensor& x) {{ return {1}::add(x, x); }}\n"
 
 
@@ -56,6 +57,15 @@ def compile_nanoseconds(source: str, flags: list[str]) -> dict[str, float]:
             [*COMPILER, *flags, "-xc++", "-c", "-", "-o", f"{folder}/a.o"], input=source, text=True, check=True
         )
         return {"compile/one_header": time.perf_counter_ns() - start}
+
+
+def start_nanoseconds(program: pathlib.Path) -> dict[str, float]:
+    def once() -> float:
+        start = time.perf_counter_ns()
+        subprocess.run([program], check=True, stdout=subprocess.DEVNULL)
+        return time.perf_counter_ns() - start
+
+    return {START: min(once() for _ in range(5))}
 
 
 def shunt_flags(build: pathlib.Path) -> list[str]:
@@ -135,6 +145,10 @@ def main() -> int:
     arguments = [str(options.threads), str(options.shift), options.only, options.backend]
     best: list[dict[str, float]] = [{}, {}]
     moved: dict[str, float] = {}
+    starters = []
+    if options.backend == "cpu" and options.only in START:
+        peer_starter = build_peer(prefix, build / "start-libtorch", [HERE / "start/main.cpp"])
+        starters = [peer_starter, build / "tests/benchmarks/add-two"]
     for _ in range(options.rounds):
         times = [nanoseconds(program, arguments, moved) for program in programs]
         if options.backend == "cpu" and (python := prefix / "bin/python").exists():
@@ -143,11 +157,16 @@ def main() -> int:
         if options.backend == "cpu" and options.only in "compile/one_header":
             times[0] |= compile_nanoseconds(ONE_HEADER.format("ATen", "at"), peer_includes(prefix))
             times[1] |= compile_nanoseconds(ONE_HEADER.format("shunt", "shunt"), shunt_flags(build))
+        for side, starter in zip(times, starters, strict=False):
+            side.update(start_nanoseconds(starter))
         for side, fastest in zip(times, best, strict=True):
             fastest.update((name, min(value, fastest.get(name, value))) for name, value in side.items())
     if not best[1]:
         sys.exit(f"no workload has '{options.only}' in its name")
     report(best[0], best[1], moved)
+    if starters:
+        theirs, own = (int(subprocess.check_output([starter])) / 1024 for starter in starters)
+        print(f"{START} holds {theirs:.1f} MiB with libtorch, and {own:.1f} MiB with shunt")
     return 0
 
 

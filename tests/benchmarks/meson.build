@@ -14,4 +14,5 @@ executable(
   dependencies: shunt,
   build_by_default: false,
 )
+executable('add-two', 'start/main.cpp', dependencies: shunt)
 executable('time-operators', 'operators/ours.cpp', dependencies: [shunt, json], build_by_default: false)
