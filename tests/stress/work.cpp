@@ -37,8 +37,10 @@ Work work_on(Device device) { return differentiating(loss_of, device); }
 
 std::map<std::string, Work> kinds_of_work() {
   const auto functionalized = [work = work_on(kCPU)] {
-    const FunctionalizeGuard guard;
-    return work();
+    // Clang leaks a value that is being returned when a destructor throws.
+    Tensor gradient;
+    functionalize([&] { gradient = work(); })();
+    return gradient;
   };
   return {{"eager", work_on(kCPU)},
           {"functionalized", functionalized},
