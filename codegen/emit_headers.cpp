@@ -33,22 +33,30 @@ std::optional<WithOptions> with_options(const std::vector<Parameter>& parameters
                              argument_list(after)})};
 }
 
+// The forms of each function's name, in the records' order.
+using Overloads = std::map<std::string, std::vector<const Form*>>;
+
+Overloads overloads_of(const std::vector<const Record*>& records) {
+  Overloads overloads;
+  for (const Record* record : records) {
+    for (const Form& form : record->forms) overloads[function_name(form)].push_back(&form);
+  }
+  return overloads;
+}
+
 // C++ cannot choose between two overloads that differ only where both have defaults. The longer one, or else the later,
 // gives up its defaults as far as the first difference.
-std::vector<Parameter> unambiguous_parameters(const Form& form, const std::vector<const Record*>& overloads) {
+std::vector<Parameter> unambiguous_parameters(const Form& form, const Overloads& overloads) {
   std::vector<Parameter> parameters = function_parameters(form);
   bool is_later = true;
-  for (const Record* record : overloads) {
-    for (const Form& other : record->forms) {
-      is_later = is_later && &other != &form;
-      if (&other == &form || function_name(other) != function_name(form)) continue;
-      const std::vector<Parameter> others = function_parameters(other);
-      const auto [own, theirs] = std::ranges::mismatch(parameters, others, {}, &Parameter::type, &Parameter::type);
-      const auto has_default = [](const Parameter& parameter) { return parameter.default_value.has_value(); };
-      const bool yields = parameters.size() == others.size() ? is_later : parameters.size() > others.size();
-      if (yields && own != parameters.end() && std::all_of(theirs, others.end(), has_default))
-        own->default_value.reset();
-    }
+  for (const Form* other : overloads.at(function_name(form))) {
+    is_later = is_later && other != &form;
+    if (other == &form) continue;
+    const std::vector<Parameter> others = function_parameters(*other);
+    const auto [own, theirs] = std::ranges::mismatch(parameters, others, {}, &Parameter::type, &Parameter::type);
+    const auto has_default = [](const Parameter& parameter) { return parameter.default_value.has_value(); };
+    const bool yields = parameters.size() == others.size() ? is_later : parameters.size() > others.size();
+    if (yields && own != parameters.end() && std::all_of(theirs, others.end(), has_default)) own->default_value.reset();
   }
   return parameters;
 }
@@ -67,9 +75,10 @@ void declare(OutputFile& file, const Form& form, const std::vector<Parameter>& p
 void declare_functions(OutputFile& file, const std::string& name_space, const std::vector<const Record*>& records) {
   file.line("#include <shunt/ops/core/tensor.h>");
   open_namespace(file, name_space);
+  const Overloads overloads = overloads_of(records);
   for (const Record* record : records) {
     file.line("{}", comment(record->doc));
-    for (const Form& form : record->forms) declare(file, form, unambiguous_parameters(form, records), "");
+    for (const Form& form : record->forms) declare(file, form, unambiguous_parameters(form, overloads), "");
     file.line();
   }
   file.line("}}");
@@ -88,10 +97,11 @@ void emit_headers(const Model& model, const std::string& name, Output& output) {
     by_header[stem.ends_with('_') ? stem.substr(0, stem.size() - 1) : stem].push_back(record);
   }
   for (const auto& [stem, records] : by_header) {
+    const Overloads overloads = overloads_of(records);
     for (const Record* record : records) {
       for (const Form& form : record->forms) {
         if (has_method(*record, form))
-          declare(methods, form, without_self(unambiguous_parameters(form, records)), " const");
+          declare(methods, form, without_self(unambiguous_parameters(form, overloads)), " const");
       }
     }
     declare_functions(output.header(stem + ".h"), model.name_space, records);

@@ -16,6 +16,7 @@ namespace {
 constexpr const char* kNestedKey = "AutogradNestedTensor";
 constexpr const char* kNestedComposite = "CompositeImplicitAutogradNestedTensor";
 constexpr std::size_t kMostSignatures = 16;
+constexpr int kMostOverloads = 64;
 
 void require_cpp_name(const std::string& name, const Position& position) {
   if (!is_identifier(name) || is_cpp_keyword(name))
@@ -295,8 +296,11 @@ SourceFile read_file(const Yaml& root, const std::string& name_space, const std:
 
 void check_names_are_distinct(const Model& model) {
   std::map<std::string, Position> seen;
+  std::map<std::string, int> overloads;
   for (const Record* record : model.records()) {
     for (const auto& [kind, schema] : record->forms) {
+      if (++overloads[schema.name] > kMostOverloads)
+        refuse(record->position, format("{} has more than {} overloads", schema.name, kMostOverloads));
       const std::string types =
           join(schema.arguments, ", ", [](const Parameter& argument) { return to_string(argument.type); });
       for (const std::string& name : {schema.full_name(), format("{}({})", schema.name, types)}) {

@@ -5,6 +5,7 @@
 #include <shunt/graph/interpreter.h>
 #include <shunt/graph/models/safetensors.h>
 
+#include "../fuzz/targets.h"
 #include "../shell.h"
 #include "../testing.h"
 #include "allocations.h"
@@ -96,6 +97,12 @@ TEST_CASE("ten times the job allocates about ten times the memory") {
     save_safetensors(scratch.path() / "file", tensors);
     load_safetensors(scratch.path() / "file");
   };
+  const auto generating = [](int64_t size) {
+    std::string records = "namespace: mine\noperators:\n";
+    for (int64_t i = 0; i < size / 20; ++i)
+      records += format("- {{func: an_operator_of_mine_{}(Tensor x) -> Tensor, doc: A., samples: 'f32[1]'}}\n", i);
+    fuzz::targets().at("records").read(records);
+  };
   const auto splitting = [](int64_t size) { stack(ones({size, 8}).requires_grad_().unbind()).sum().backward(); };
   const std::map<std::string, std::function<void(int64_t)>> jobs{
       {"eager", running({})},
@@ -103,6 +110,7 @@ TEST_CASE("ten times the job allocates about ten times the memory") {
       {"functionalized", running({.functionalize = Remove::MutationsAndViews})},
       {"compiled", running({.compile = true})},
       {"safetensors", saving},
+      {"records", generating},
       {"views", splitting}};
   for (const auto& job : jobs) {
     const auto bytes_for = [&](int64_t size) {

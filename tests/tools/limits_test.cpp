@@ -64,6 +64,12 @@ TEST_CASE("records that are too long or too deep are refused, also through alias
   CHECK_CONTAINS(complaint(kGenerate, "wide.yaml",
                            "namespace: mine\noperators: {" + record + "a, also: [" + repeated("f, ", 16) + "]}"),
                  "a record has up to 16 signatures");
+  std::string overloads = "namespace: mine\noperators:\n";
+  for (int i = 11; i < 100; ++i) {
+    overloads +=
+        format("- {{func: 'f.n{}(int[{}] x, int[{}] y) -> int', doc: a, samples: '1, 1'}}\n", i, i / 10, (i % 10) + 1);
+  }
+  CHECK_CONTAINS(complaint(kGenerate, "overloads.yaml", overloads), "f has more than 64 overloads");
 }
 
 }  // namespace shunt
