@@ -14,7 +14,9 @@ void resize_if_empty(Tensor& out, const Geometry& result, Arguments inputs) {
     fail("'out' cannot take the sizes {}: it is a view or needs gradients", result.sizes);
   TensorImpl& impl = *out.impl();
   Geometry geometry = Geometry::dense(result.sizes, result.stride_order());
-  impl.storage = Storage::allocate(impl.device, geometry.extent() * out.element_size());
+  const std::size_t bytes = geometry.extent() * out.element_size();
+  impl.storage =
+      impl.storage->is_traced() ? Storage::traced(impl.device, bytes) : Storage::allocate(impl.device, bytes);
   impl.spec.geometry = geometry;
   impl.view_step = {};
   impl.measure();

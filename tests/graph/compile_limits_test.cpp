@@ -47,6 +47,13 @@ TEST_CASE("a hook that would outlive the trace is refused", "[compile]") {
   CHECK_CLOSE(x.grad().narrow(0, 0, 2), -x.detach().cos().narrow(0, 0, 2));
 }
 
+TEST_CASE("an empty `out` is resized if the function made it, and refused if it is an input", "[compile]") {
+  const auto negated_into = [](const Tensor& x, Tensor out) { return neg_out(out, x) * 2; };
+  const auto own = compile([&](const Tensor& x) { return negated_into(x, empty({0})); });
+  for (const Tensor& x : {counting({2, 2}), ones({2, 2})}) CHECK_CLOSE(own(x), x * -2);
+  CHECK_REFUSED(compile(negated_into)(ones({2}), empty({0})), "cannot resize an input");
+}
+
 TEST_CASE("the gradient of a returned view is shown only if it is whole", "[compile]") {
   const auto f = compile([](const Tensor& x) {
     const Tensor feeding = x.sin().narrow(0, 0, 2);
