@@ -1,6 +1,7 @@
 schema_names = [
   'activations',
   'arithmetic',
+  'attention',
   'comparisons',
   'copies',
   'creation',
@@ -83,6 +84,7 @@ ops_sources = files(
   'records/record.cpp',
   'records/structured.cpp',
   'records/view.cpp',
+  'shapes/attention.cpp',
   'shapes/creation.cpp',
   'shapes/indexing.cpp',
   'shapes/losses.cpp',

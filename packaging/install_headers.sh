@@ -6,6 +6,6 @@ headers=$(staged "$1")/shunt
 records=$(staged "$2")
 mkdir -p "$headers/ops" "$records"
 cd "$3"
-find shunt.h dispatcher ops graph backends \( -name '*.h' -o -name '*.inc' \) -exec cp --parents -t "$headers" {} +
+find shunt.h dispatcher ops graph backends -path 'backends/cuda/*/*' -prune -o \( -name '*.h' -o -name '*.inc' \) -exec cp --parents -t "$headers" {} +
 cp ops/schema/*.yaml "$records"
 cp "$4"/*.h "$4"/*.inc "$headers/ops"

@@ -1,4 +1,4 @@
-// `shunt check --backend`. The kernels run in a child process, and after a failure the next child goes on from there.
+// `shunt check`. A backend's kernels run in a child process, and after a failure the next child goes on from there.
 #include <algorithm>
 #include <array>
 #include <csignal>
@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include <shunt/graph/files.h>
+#include <shunt/ops/check/compliance.h>
 #include <shunt/ops/fallback/cpu_fallback.h>
 
 #include "commands.h"
@@ -128,6 +129,20 @@ class Checker {
 };
 
 }  // namespace
+
+int check_compliance(const std::string& word) {
+  int passed = 0;
+  int failed = 0;
+  for (const Operator* op : Operator::all()) {
+    if (op->name().find(word) == std::string::npos || composite_kernels(*op).empty()) continue;
+    const std::vector<Violation> violations = shunt::check_compliance(*op);
+    for (const Violation& violation : violations) std::cout << to_string(violation) << '\n';
+    ++(violations.empty() ? passed : failed);
+  }
+  if (passed + failed == 0) fail("no operator with a composite kernel has '{}' in its name", word);
+  std::cout << format("{} passed, {} failed\n", passed, failed);
+  return failed == 0 ? 0 : 1;
+}
 
 // The parent loads no plug-in and starts no thread, so it is safe to fork.
 int check_backend(const CheckOptions& options) {

@@ -12,7 +12,7 @@ scaffold = custom_target(
   command: [embed, '@INPUT@'],
   capture: true,
 )
-command_sources = files('bench.cpp', 'check.cpp', 'operators.cpp', 'run.cpp')
+command_sources = files('bench.cpp', 'check.cpp', 'explain.cpp', 'operators.cpp', 'run.cpp')
 # These run once in a process.
 command_setup = static_library(
   'shunt-setup',

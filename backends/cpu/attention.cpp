@@ -11,7 +11,7 @@
 #include <shunt/backends/cpu/threads.h>
 #include <shunt/ops/core/lane_types.h>
 #include <shunt/ops/core/make_tensor.h>
-#include <shunt/ops/shapes/normalization.h>
+#include <shunt/ops/shapes/attention.h>
 
 #include "operators_cpu.h"
 

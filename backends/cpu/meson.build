@@ -48,6 +48,7 @@ cpu_library = static_library(
     'products.cpp',
     'random.cpp',
     'reductions.cpp',
+    'resampling.cpp',
     'rows.cpp',
     'scans.cpp',
     'scatter.cpp',

@@ -8,7 +8,7 @@
 #include <shunt/ops/core/make_tensor.h>
 #include <shunt/ops/nested/dense.h>
 #include <shunt/ops/operators_composites.h>
-#include <shunt/ops/shapes/normalization.h>
+#include <shunt/ops/shapes/attention.h>
 #include <shunt/ops/shapes/reductions.h>
 
 #include "operators_cpu.h"

@@ -55,6 +55,7 @@ foreach name : [
   'products',
   'random',
   'reductions',
+  'resampling',
   'scans',
   'scatter',
   'softmax',

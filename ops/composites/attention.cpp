@@ -7,7 +7,7 @@
 #include <shunt/ops/composites/widened.h>
 #include <shunt/ops/operators.h>
 #include <shunt/ops/operators_composites.h>
-#include <shunt/ops/shapes/normalization.h>
+#include <shunt/ops/shapes/attention.h>
 #include <shunt/ops/shapes/pointwise.h>
 #include <shunt/ops/shapes/reductions.h>
 

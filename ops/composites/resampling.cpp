@@ -12,8 +12,8 @@ namespace shunt {
 namespace {
 
 // From a dimension of one length to one of another.
-struct Taps {
-  Taps(int64_t from, int64_t to) : source_length(from), target_length(to) {
+struct Map {
+  Map(int64_t from, int64_t to) : source_length(from), target_length(to) {
     if (to < 0 || to > kLongest) fail("an output size must be from 0 to {}, but got {}", kLongest, to);
   }
 
@@ -35,7 +35,7 @@ struct Taps {
 };
 
 // One for each of the last dimensions.
-using Maps = std::vector<Taps>;
+using Maps = std::vector<Map>;
 
 // Half types and integers compute in a wider float. The last dimension is the slowest to resample, so it is done while
 // there are fewest rows.
@@ -46,9 +46,9 @@ Tensor resample(const Tensor& self, const Maps& maps, bool transposed = false) {
   const bool grows = (maps[0].target_length > maps[0].source_length) != transposed;
   for (int64_t i = 0; i < rank; ++i) {
     const int64_t d = grows ? rank - 1 - i : i;
-    const Taps& taps = maps[d];
-    x = transposed ? _resample(x, d - rank, taps.source_length, taps.sources, taps.targets, taps.weights)
-                   : _resample(x, d - rank, taps.target_length, taps.targets, taps.sources, taps.weights);
+    const Map& map = maps[d];
+    x = transposed ? _resample(x, d - rank, map.source_length, map.sources, map.targets, map.weights)
+                   : _resample(x, d - rank, map.target_length, map.targets, map.sources, map.weights);
   }
   // Weights that are not exact must not take a whole quotient below itself.
   return (self.is_floating_point() ? x : x + (x.sign() * 1e-9)).to(self.dtype());
@@ -56,7 +56,7 @@ Tensor resample(const Tensor& self, const Maps& maps, bool transposed = false) {
 
 Tensor resample_backward(const Tensor& grad_output, const Tensor& self, const Maps& maps) {
   Dims sizes = self.sizes();
-  std::ranges::transform(maps, sizes.end() - maps.size(), &Taps::target_length);
+  std::ranges::transform(maps, sizes.end() - maps.size(), &Map::target_length);
   check_gradient(grad_output, sizes, self.dtype());
   return resample(grad_output, maps, true);
 }
@@ -72,14 +72,14 @@ Maps average_maps(int64_t rank, const Tensor& self, IntArrayRef kernel_size, Int
   for (int64_t d = 0; d < rank; ++d) {
     const Window window = pooling_window(sizes[d], strides[d], paddings[d]);
     const int64_t length = self.size(d - rank);
-    Taps& taps = maps.emplace_back(length, window.count(length, ceil_mode));
-    for (int64_t target = 0; target < taps.target_length; ++target) {
+    Map& map = maps.emplace_back(length, window.count(length, ceil_mode));
+    for (int64_t target = 0; target < map.target_length; ++target) {
       const int64_t start = (target * window.stride) - window.padding;
       const int64_t stop = std::min(start + window.size, length + window.padding);
       const int64_t first = std::max<int64_t>(start, 0);
       const int64_t end = std::min(stop, length);
       const int64_t count = count_include_pad ? stop - start : end - first;
-      taps.add_range(target, first, end, 1.0 / static_cast<double>(divisor ? (d == 0 ? *divisor : 1) : count));
+      map.add_range(target, first, end, 1.0 / static_cast<double>(divisor ? (d == 0 ? *divisor : 1) : count));
     }
   }
   return maps;
@@ -99,10 +99,10 @@ Dims adaptive_sizes(int64_t rank, const Tensor& self, IntArrayRef output_size) {
 Maps adaptive_maps(const Tensor& self, IntArrayRef sizes) {
   Maps maps;
   for (const int64_t count : sizes) {
-    Taps& taps = maps.emplace_back(self.size(std::ssize(maps) - std::ssize(sizes)), count);
+    Map& map = maps.emplace_back(self.size(std::ssize(maps) - std::ssize(sizes)), count);
     for (int64_t target = 0; target < count; ++target) {
-      const auto [first, end] = adaptive_window(target, count, taps.source_length);
-      taps.add_range(target, first, end, 1.0 / static_cast<double>(end - first));
+      const auto [first, end] = adaptive_window(target, count, map.source_length);
+      map.add_range(target, first, end, 1.0 / static_cast<double>(end - first));
     }
   }
   return maps;
@@ -132,7 +132,7 @@ struct Resizing {
     }
     from = input.size(d + 2);
     to = output_size ? (*output_size)[d] : convert_element<int64_t>(static_cast<double>(from) * (*scale_factors)[d]);
-    if (to < 1 || to > Taps::kLongest) fail("an output size must be from 1 to {}, but got {}", Taps::kLongest, to);
+    if (to < 1 || to > Map::kLongest) fail("an output size must be from 1 to {}, but got {}", Map::kLongest, to);
     step = scale_factors ? 1 / (*scale_factors)[d] : static_cast<double>(from) / static_cast<double>(to);
   }
 
@@ -216,13 +216,13 @@ Tensor composite::upsample_bilinear2d(const Tensor& input, OptionalIntArrayRef o
   Maps maps;
   for (const int64_t d : {0, 1}) {
     const Resizing resizing(input, d, output_size, scale_factors);
-    Taps& taps = maps.emplace_back(resizing.from, resizing.to);
+    Map& map = maps.emplace_back(resizing.from, resizing.to);
     for (int64_t target = 0; target < resizing.to; ++target) {
       const double place =
           std::clamp(resizing.place_of(target, align_corners), 0.0, static_cast<double>(resizing.from - 1));
       const double fraction = place - std::floor(place);
-      taps.add(target, static_cast<int64_t>(place), 1 - fraction);
-      if (fraction > 0) taps.add(target, static_cast<int64_t>(place) + 1, fraction);
+      map.add(target, static_cast<int64_t>(place), 1 - fraction);
+      if (fraction > 0) map.add(target, static_cast<int64_t>(place) + 1, fraction);
     }
   }
   return resample(input, maps);
@@ -238,13 +238,13 @@ Tensor composite::upsample_bicubic2d(const Tensor& input, OptionalIntArrayRef ou
   Maps maps;
   for (const int64_t d : {0, 1}) {
     const Resizing resizing(input, d, output_size, scale_factors);
-    Taps& taps = maps.emplace_back(resizing.from, resizing.to);
+    Map& map = maps.emplace_back(resizing.from, resizing.to);
     for (int64_t target = 0; target < resizing.to; ++target) {
       const double place = resizing.place_of(target, align_corners);
       const auto below = static_cast<int64_t>(std::floor(place));
       for (int64_t source = below - 1; source <= below + 2; ++source)
-        taps.add(target, std::clamp<int64_t>(source, 0, resizing.from - 1),
-                 weight(std::abs(place - static_cast<double>(source))));
+        map.add(target, std::clamp<int64_t>(source, 0, resizing.from - 1),
+                weight(std::abs(place - static_cast<double>(source))));
     }
   }
   return resample(input, maps);
@@ -270,12 +270,12 @@ Tensor composite::col2im(const Tensor& self, IntArrayRef output_size, IntArrayRe
   }
   // Along each dimension, the source is (place within the window, window).
   for (const int64_t d : {0, 1}) {
-    Taps& taps = maps[d];
-    taps.source_length = sizes[d] * counts[d];
-    for (int64_t source = 0; source < taps.source_length; ++source) {
+    Map& map = maps[d];
+    map.source_length = sizes[d] * counts[d];
+    for (int64_t source = 0; source < map.source_length; ++source) {
       const int64_t target =
           (source % counts[d] * of(stride, d, "")) + (source / counts[d] * of(dilation, d, "")) - of(padding, d, "");
-      if (target >= 0 && target < taps.target_length) taps.add(target, source, 1);
+      if (target >= 0 && target < map.target_length) map.add(target, source, 1);
     }
   }
   const Tensor split =

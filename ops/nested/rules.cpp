@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include <shunt/ops/autograd/grad_mode.h>
 #include <shunt/ops/nested/dense.h>
 #include <shunt/ops/nested/rules.h>
 #include <shunt/ops/operators.h>
+#include <shunt/ops/records/origin.h>
 #include <shunt/ops/shapes/dim_set.h>
 #include <shunt/ops/shapes/reductions.h>
 
@@ -159,14 +159,7 @@ void lower_each(const Operator& op, Arguments arguments, Results results) {
 void compute_then_assign(Call call, Arguments arguments, Results results) {
   const auto& self = arguments[0].to<Tensor>();
   if (!self.is_nested()) fail("the result is nested, and cannot be written to the dense {}", summary(self));
-  Values inputs(arguments.begin(), arguments.end());
-  // Derivatives may save what is about to change.
-  if (GradMode::is_enabled() && keys_of(arguments).has(Layer::Autograd)) {
-    for (Value& input : inputs) {
-      if (input.is_tensor() && input.to<Tensor>().is_same(self)) input = self.clone();
-    }
-  }
-  const Tensor result = (*call.op().traits().origin)(inputs)[0].to<Tensor>();
+  const Tensor result = result_for_self(call, arguments);
   if (!can_cast(result.dtype(), self.dtype()))
     fail("the result is {}, which cannot be written to a tensor of {}", result.dtype(), self.dtype());
   assign(self, result);

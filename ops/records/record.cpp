@@ -1,6 +1,6 @@
-#include <shunt/ops/autograd/grad_mode.h>
 #include <shunt/ops/nested/rules.h>
 #include <shunt/ops/records/destination.h>
+#include <shunt/ops/records/origin.h>
 #include <shunt/ops/records/record.h>
 
 namespace shunt {
@@ -13,14 +13,7 @@ void store(const Tensor& result, Tensor& target) {
 
 void compute_then_copy_to_self(Call call, Arguments arguments, Results results) {
   Tensor self = arguments[0].unchecked<Tensor>();
-  Values inputs(arguments.begin(), arguments.end());
-  // Derivatives may save `self`, which is about to change.
-  if (GradMode::is_enabled() && keys_of(arguments).has(Layer::Autograd)) {
-    for (Value& input : inputs) {
-      if (input.is_tensor() && input.unchecked<Tensor>().is_same(self)) input = self.clone();
-    }
-  }
-  store((*call.op().traits().origin)(inputs)[0].to<Tensor>(), self);
+  store(result_for_self(call, arguments), self);
   results[0] = self;
 }
 

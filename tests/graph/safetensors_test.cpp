@@ -1,6 +1,4 @@
-// Tensors in files and in other libraries' hands.
-#include <dlpack/dlpack.h>
-
+// Tensors in files.
 #include "property.h"
 #include "shell.h"
 
@@ -68,37 +66,6 @@ TEST_CASE("a damaged safetensors file is a clear error, and an unpadded one is n
   CHECK_REFUSED(load(file_with(entry("F32", "[4611686018427387904,4]", "[0,0]"), "")), "x: ");
   CHECK_REFUSED(load(file_with(entry("F8_E5M2", "[4]", "[0,4]"), one)), "'F8_E5M2' is not among");
   CHECK_REFUSED(load(file_with(entry("BOOL", "[4]", "[0,4]"), one)), "neither 0 nor 1");
-}
-
-TEST_CASE("a caller's memory is used where it lies, and given back once", "[models]") {
-  std::array<float, 6> data{0, 1, 2, 3, 4, 5};
-  int deleted = 0;
-  const Deleter count = [&](void* address) { deleted += address == data.data() ? 1 : 0; };
-  Tensor row = from_blob(data.data(), {2, 3}, {1, 2}, count)[1];
-  row.mul_(10);
-  CHECK((data[3] == 30 && deleted == 0));
-  row = {};
-  CHECK(deleted == 1);
-  CHECK_REFUSED(from_blob(data.data(), {2}, {-1}, count), "negative");
-  CHECK_REFUSED(from_blob(reinterpret_cast<char*>(data.data()) + 1, {1}, count), "no multiple of 4");
-  CHECK(deleted == 1);
-}
-
-TEST_CASE("DLPack shares memory both ways, and keeps it alive", "[models]") {
-  check_property(60, [] {
-    Tensor given = draw_tensor();
-    const Tensor copy = given.clone();
-    const void* address = given.data_ptr();
-    const Tensor back = from_dlpack(to_dlpack(std::exchange(given, {})));
-    require(back.data_ptr() == address, "it was copied");
-    require_close(back, copy);
-  });
-  std::array<int16_t, 3> data{7, 8, 9};
-  int64_t size = 2;
-  DLManagedTensor foreign{{data.data(), {kDLCPU, 0}, 1, {kDLInt, 16, 1}, &size, nullptr, 2}};
-  CHECK_CLOSE(from_dlpack(&foreign), tensor({8, 9}).to(kShort));
-  foreign.dl_tensor.dtype.code = kDLUInt;
-  CHECK_REFUSED(from_dlpack(&foreign), "no dtype has the code 1 with 16 bits");
 }
 
 }  // namespace shunt

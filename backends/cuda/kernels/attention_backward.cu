@@ -3,8 +3,8 @@
 #include <shunt/backends/cuda/kernels/attention.cuh>
 #include <shunt/ops/core/make_tensor.h>
 #include <shunt/ops/operators_composites.h>
+#include <shunt/ops/shapes/attention.h>
 #include <shunt/ops/shapes/creation.h>
-#include <shunt/ops/shapes/normalization.h>
 
 #include "operators_cuda.h"
 
