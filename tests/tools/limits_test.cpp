@@ -65,9 +65,10 @@ TEST_CASE("records that are too long or too deep are refused, also through alias
                            "namespace: mine\noperators: {" + record + "a, also: [" + repeated("f, ", 16) + "]}"),
                  "a record has up to 16 signatures");
   std::string overloads = "namespace: mine\noperators:\n";
-  for (int i = 11; i < 100; ++i) {
-    overloads +=
-        format("- {{func: 'f.n{}(int[{}] x, int[{}] y) -> int', doc: a, samples: '1, 1'}}\n", i, i / 10, (i % 10) + 1);
+  for (int i = 0; i <= 64; ++i) {
+    const auto argument = [&](int bit) { return format("{} x{}=1", (i >> bit & 1) == 0 ? "int" : "float", bit); };
+    overloads += format("- {{func: 'f.n{}({}) -> int', doc: a, samples: '1'}}\n", i,
+                        join(std::array{0, 1, 2, 3, 4, 5, 6}, ", ", argument));
   }
   CHECK_CONTAINS(complaint(kGenerate, "overloads.yaml", overloads), "f has more than 64 overloads");
 }
