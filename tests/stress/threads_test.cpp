@@ -13,7 +13,7 @@ TEST_CASE("threads train in every mode while others register kernels and load an
   std::atomic<int> wrong = 0;
   std::atomic<int> steps = 0;
   std::vector<std::jthread> threads;
-  const auto repeat = [&](auto action) {
+  const auto repeat = [&](const auto& action) {
     threads.emplace_back([action](const std::stop_token& stop) {
       while (!stop.stop_requested()) action();
     });
