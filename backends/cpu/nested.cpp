@@ -44,7 +44,8 @@ struct Stretch {
   int64_t end;
 };
 
-// Calls `visit(middle, byte offset in the elements, byte offset in a reduction's results)` for each component.
+// Calls `visit(middle, byte offset in the elements, byte offset in a reduction's results)` for each component that has
+// elements.
 template <class Visit>
 void for_each_middle(const Tensor& self, Stretch stretch, int64_t cost, const Visit& visit) {
   struct Task {
@@ -57,7 +58,7 @@ void for_each_middle(const Tensor& self, Stretch stretch, int64_t cost, const Vi
   tasks.reserve(components.count());
   for (int64_t i = 0, from = 0, to = 0; i < components.count(); ++i) {
     const Middle middle = stretch.in(components, i);
-    if (middle.outer * middle.inner > 0)
+    if (middle.outer * middle.length * middle.inner > 0)
       tasks.push_back({middle, from * self.element_size(), to * self.element_size()});
     from += middle.outer * middle.length * middle.inner;
     to += middle.outer * middle.inner;
@@ -77,8 +78,10 @@ Tensor allocate_nested(Components::Shared components, ScalarType dtype) {
 Tensor reduce_each(Combine combine, const Tensor& self, IntArrayRef dims, Stretch stretch, bool keepdim) {
   const Components& components = components_of(self);
   const DimSet reduced(dims, self.dim());
-  for (int64_t i = 0; combine != Combine::Sum && i < components.count(); ++i) {
-    if (stretch.in(components, i).length == 0)
+  bool some_are_empty = false;
+  for (int64_t i = 0; i < components.count(); ++i) {
+    some_are_empty |= stretch.in(components, i).length == 0;
+    if (some_are_empty && combine != Combine::Sum)
       fail("there are no elements to choose from in component {}, of sizes {}", i, components[i].sizes);
   }
   const Dims sizes = reduced_sizes(self.sizes(), reduced, keepdim);
@@ -97,10 +100,9 @@ Tensor reduce_each(Combine combine, const Tensor& self, IntArrayRef dims, Stretc
   const Tensor input = nested::in_order(self);
   std::byte* const totals = result.storage()->data();
   const ReduceMiddle loop = reduce_loop(combine, self.dtype());
-  for_each_middle(self, stretch, 1, [&](Middle middle, int64_t from, int64_t to) {
-    if (middle.length > 0) return loop(input.raw_data() + from, middle, totals + to);
-    std::fill_n(totals + to, middle.outer * middle.inner * self.element_size(), std::byte{0});
-  });
+  if (some_are_empty) std::fill_n(totals, result.storage()->nbytes(), std::byte{0});
+  for_each_middle(self, stretch, 1,
+                  [&](Middle middle, int64_t from, int64_t to) { loop(input.raw_data() + from, middle, totals + to); });
   return result;
 }
 
