@@ -140,9 +140,7 @@ class Tiles {
   std::span<const Stream> numbers_;
 };
 
-}  // namespace
-
-void run_elementwise(const ElementLoops& loops, Operands operands, const Tensor& result) {
+[[gnu::noinline]] void run_planned(const ElementLoops& loops, Operands operands, const Tensor& result) {
   const Plan plan(loops, loops.gives_bool ? result_type(operands) : result.dtype(), operands);
   alignas(double) std::array<Number, kMaxOperands> numbers;
   std::array<Stream, kMaxOperands> streams;
@@ -167,6 +165,38 @@ void run_elementwise(const ElementLoops& loops, Operands operands, const Tensor&
   // Tiles that need no buffer can be large.
   nest.for_each_tile(!converts && nest.has_runs_of(kShortRow) ? kGrain / 2 : kTile, 1,
                      Tiles(plan, {streams.data(), count}));
+}
+
+// The usual call needs no plan: its tensors are runs of the result's own dtype and length. False for any other.
+template <class T>
+bool run_plainly(ElementLoop loop, Operands operands, const TensorImpl& result) {
+  std::array<T, kMaxOperands> numbers;
+  std::array<Stream, kMaxOperands> streams;
+  for (std::size_t k = 0; const Operand& operand : operands) {
+    if (const TensorImpl* tensor = operand.tensor()) {
+      if (tensor->spec.dtype != scalar_type_of<T> || !tensor->contiguous || tensor->numel != result.numel) return false;
+      streams[k] = {reinterpret_cast<T*>(tensor->storage->data()) + tensor->spec.geometry.offset, false};
+    } else {
+      numbers[k] = operand.number()->to<T>();
+      streams[k] = {&numbers[k], true};
+    }
+    ++k;
+  }
+  loop(reinterpret_cast<T*>(result.storage->data()) + result.spec.geometry.offset, streams.data(), result.numel);
+  return true;
+}
+
+}  // namespace
+
+void run_elementwise(const ElementLoops& loops, Operands operands, const Tensor& result) {
+  const ScalarType dtype = result.dtype();
+  const auto run = [&]<class T>() {
+    const ElementLoop loop = loop_over(scalar_type_of<T>, loops);
+    return loop != nullptr && run_plainly<T>(loop, operands, *result.impl());
+  };
+  const bool may_be_plain =
+      dtype == lane_type(dtype) && !loops.gives_bool && result.is_contiguous() && result.numel() < kGrain;
+  if (!may_be_plain || !visit_lanes(dtype, run)) run_planned(loops, operands, result);
 }
 
 TileLoop tile_loop(const ElementLoops& loops, std::span<const std::optional<Scalar>> numbers, ScalarType dtype) {
