@@ -165,6 +165,11 @@ void forward_without_panels(const Planes<T>& planes, const T* biases) {
 }
 
 template <class T>
+void fill_run(T* to, int64_t count, T value) {
+  for_each_pack<T>(count, [&](int64_t i, auto step) SHUNT_VECTOR { step.store(value, to + i); });
+}
+
+template <class T>
 void forward(const Planes<T>& planes, const T* biases) {
   if (planes.channels == 1) return forward_without_panels(planes, biases);
   constexpr int64_t kWidth = Planes<T>::kWidth;
@@ -178,8 +183,8 @@ void forward(const Planes<T>& planes, const T* biases) {
       const int64_t first = task % tiles * kWidth;
       const int64_t width = std::min(kWidth, planes.positions - first);
       const Matrix<T> output = planes.output(plane, first);
-      if (biases != nullptr)
-        copy_matrix(output, Matrix<const T>{biases + (group * planes.channels), 1, 0}, planes.channels, width);
+      for (int64_t channel = 0; biases != nullptr && channel < planes.channels; ++channel)
+        fill_run(output.at(channel, 0), width, biases[(group * planes.channels) + channel]);
       gather_panel(planes.layout, images[plane], first, width, panel);
       gemm<T>({planes.weight(group), panel, output, planes.channels, width, planes.depth, biases != nullptr});
     }
@@ -191,8 +196,9 @@ void to_input(const Planes<T>& planes) {
   constexpr int64_t kWidth = Planes<T>::kWidth;
   parallel_for(planes.count, planes.cost, [&](int64_t begin, int64_t end) {
     const Panel<T> panel(planes.depth, kWidth);
+    const Tensor sums = planes.layout.make_buffer(scalar_type_of<T>);
     for (int64_t plane = begin; plane < end; ++plane) {
-      const Tensor sums = planes.layout.make_buffer(scalar_type_of<T>);
+      std::fill_n(sums.raw_data<T>(), planes.layout.size, 0);
       for (int64_t first = 0; first < planes.positions; first += kWidth) {
         const int64_t width = std::min(kWidth, planes.positions - first);
         gemm<T>({planes.weight(plane % planes.groups).transposed(), planes.output(plane, first), panel, planes.depth,

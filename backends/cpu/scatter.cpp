@@ -88,9 +88,15 @@ void scatter_with(const Tensor& self, int64_t dim, const Tensor& index, const Te
   visit_dtype(result.dtype(), [&]<class T>() {
     T* target = result.raw_data<T>();
     const T* source = src.raw_data<T>();
-    walk.for_each(0, walk.rows(), [=](int64_t to, int64_t from) {
-      target[to] = convert_element<T>(combine(target[to], source[from]));
-    });
+    const auto scatter_rows = [&](int64_t begin, int64_t end) {
+      walk.for_each(begin, end, [=](int64_t to, int64_t from) {
+        target[to] = convert_element<T>(combine(target[to], source[from]));
+      });
+    };
+    // Along the last dimension, no two rows of the index reach one element.
+    const bool rows_are_apart = wrap_dim(dim, index.dim()) + 1 == index.dim() && walk.length() == index.size(-1);
+    rows_are_apart ? cpu::parallel_for(walk.rows(), (4 * walk.length()) + 16, scatter_rows)
+                   : scatter_rows(0, walk.rows());
   });
 }
 

@@ -66,8 +66,10 @@ std::tuple<Tensor, Tensor> composite::adaptive_max_pool2d(const Tensor& self, In
   const Dims sizes = per_dimension(output_size, 2, "output_size");
   if (self.dim() < 3 || self.dim() > 4 || std::min({self.size(-2), self.size(-1), sizes[0], sizes[1]}) < 1)
     fail("cannot pool {} to the sizes {}", summary(self), sizes);
-  if (self.size(-2) % sizes[0] == 0 && self.size(-1) % sizes[1] == 0)
-    return shunt::max_pool2d_with_indices(self, {self.size(-2) / sizes[0], self.size(-1) / sizes[1]});
+  // Equal windows are a plain pool, whose kernel is the faster for small ones.
+  const Dims window{self.size(-2) / sizes[0], self.size(-1) / sizes[1]};
+  if (self.size(-2) % sizes[0] == 0 && self.size(-1) % sizes[1] == 0 && checked_numel(window) <= 16)
+    return shunt::max_pool2d_with_indices(self, window);
   const Tensor rows = adaptive_windows(self.size(-2), sizes[0], self.device()).view({sizes[0], 1, -1, 1});
   const Tensor columns = adaptive_windows(self.size(-1), sizes[1], self.device()).view({1, sizes[1], 1, -1});
   const Tensor places = ((rows * self.size(-1)) + columns).flatten(2);

@@ -302,7 +302,8 @@ TEST_CASE("results do not depend on the number of threads", "[cpu][threads]") {
     const Tensor features = layer_norm(conv2d(image, weight), {28}, weight.flatten().slice(0, 0, 28));
     scaled_dot_product_attention(features, features, features).sin().sum().backward();
     return elements_of(cat({image.grad().flatten(), weight.grad().flatten(), x.sum().view({1}), x.sum({0}), x.sum({1}),
-                            x.t().mm(x).flatten(), x.matmul(x[0]), x.softmax(0).t().tanh().flatten()}));
+                            x.scatter_add(1, randint(9, x.sizes()), x).flatten(), x.t().mm(x).flatten(), x.matmul(x[0]),
+                            x.softmax(0).t().tanh().flatten()}));
   };
   CHECK((compute(1) == compute(2)));
   CHECK((compute(1) == compute(5)));
