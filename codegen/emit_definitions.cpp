@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <map>
+#include <span>
 
 #include "cpp.h"
 #include "emitters.h"
@@ -7,6 +9,13 @@ namespace shunt::codegen {
 namespace {
 
 constexpr bool has(std::uint32_t set, std::size_t index) { return (set >> index & 1U) != 0; }
+
+// The forms of a record with a shape rule come with a backend's fill, so a backend that runs its composite has none.
+bool has_composite_for_forms(const Record& record) {
+  return record.shape && std::ranges::any_of(record.kernels, [](const KernelEntry& kernel) {
+           return is_composite_key(kernel.key) && !kernel.key.ends_with("NestedTensor");
+         });
+}
 
 // Writes the source of one YAML file. What it makes for record number N is named `recordN_...`.
 class Definitions {
@@ -138,6 +147,9 @@ class Definitions {
                  schema.full_name(), composite_enumerator(kernel.key), takes_nested ? "" : "for_dense_only",
                  function_type(schema), kernel.function.value, location(kernel.function.position));
     }
+    if (!has_composite_for_forms(record)) return;
+    for (const Form& form : std::span(record.forms).subspan(1))
+      file_.line("  all += register_through_origin(\"{}\", {});", form.schema.full_name(), location(record.position));
   }
 
   static std::string composite_enumerator(const std::string& key) {
@@ -176,6 +188,8 @@ void emit_definitions(const Model& model, const std::string& name, Output& outpu
     const SourceFile& source = model.files[index];
     OutputFile& file = output.source(source.stem + "_operators.cpp");
     file.line("#include <shunt/ops/records/structured.h>\n#include <shunt/ops/records/view.h>");
+    if (std::ranges::any_of(source.records, has_composite_for_forms))
+      file.line("#include <shunt/ops/records/origin.h>");
     if (model.name_space != "shunt") file.line("#include <shunt/ops/operators.h>");
     for (const std::string& header : source.includes) file.line("#include <{}>", header);
     file.line("\n#include \"{0}.h\"\n#include \"{0}_composites.h\"", name);

@@ -1,11 +1,14 @@
-// Running an in-place form as the operator that it is a form of.
+// Running an in-place or `out` form as the operator that it is a form of.
 #pragma once
 
-#include <shunt/dispatcher/operator.h>
+#include <shunt/dispatcher/registration.h>
 #include <shunt/ops/autograd/grad_mode.h>
 #include <shunt/ops/core/tensor.h>
 
 namespace shunt {
+
+// Serves a form on every backend that has no kernel for it, by computing aside and copying.
+Registration register_through_origin(std::string_view form, Location where);
 
 // What is to be written to `self`.
 inline Tensor result_for_self(Call call, Arguments arguments) {

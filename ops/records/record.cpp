@@ -76,6 +76,13 @@ void Forms::add_derivatives(const Record& record) {
   add(out, Layer::Autograd, autograd::refuse_gradients);
 }
 
+Registration register_through_origin(std::string_view form, Location where) {
+  const bool is_inplace = Operator::find(form).schema().arguments[0].type.written;
+  Implementation kernel(is_inplace ? compute_then_copy_to_self : compute_then_copy_to_out);
+  kernel.kernel.dense_only = true;
+  return register_kernel(form, Composite::ExplicitNonFunctional, std::move(kernel), where);
+}
+
 Registration define_record(const Record& record) {
   Forms forms(record, {});
   forms.add_derivatives(record);
